@@ -1,0 +1,84 @@
+"""Builds stable-baselines3 models and finds the parts that make up their actors."""
+
+import copy
+import random
+import warnings
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from stable_baselines3.common.base_class import BaseAlgorithm
+from stable_baselines3.common.logger import Logger
+from stable_baselines3.common.policies import ActorCriticPolicy
+from stable_baselines3.common.vec_env import VecEnv
+from stable_baselines3.dqn.policies import DQNPolicy
+from stable_baselines3.sac.policies import SACPolicy
+from torch import nn
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """Everything that determines a cohort's training but its seeds and environment."""
+
+    algorithm: type[BaseAlgorithm]
+    hyperparameters: Mapping[str, Any]
+    normalize_observations: bool
+    device: str
+    total_steps: int | None
+
+    def build(self, env: VecEnv, seed: int, **overrides: Any) -> Any:
+        """A silent model. It seeds the global random streams, as stable-baselines3 does."""
+        # The model writes into policy_kwargs and into its action noise.
+        arguments = {"device": self.device, **copy.deepcopy(dict(self.hyperparameters)), **overrides}
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "You are trying to run .* on the GPU")
+            model = self.algorithm("MlpPolicy", env, seed=seed, **arguments)
+        model.set_logger(Logger(folder=None, output_formats=[]))
+        return model
+
+
+def actor_modules(policy: Any) -> list[nn.Module]:
+    """The modules that lead, in order, from an observation to the deterministic action."""
+    if isinstance(policy, ActorCriticPolicy):
+        return [policy.mlp_extractor.policy_net, policy.action_net]
+    if isinstance(policy, DQNPolicy):
+        return [policy.q_net.q_net]
+    if isinstance(policy, SACPolicy):
+        return [policy.actor.latent_pi, policy.actor.mu]
+    return [policy.actor.mu]
+
+
+@dataclass(frozen=True)
+class GlobalStreams:
+    """The state of the process-wide random generators, which stable-baselines3 draws from."""
+
+    python: Any
+    numpy: Any
+    cpu: list[int]
+    cuda: list[int] | None
+
+    @classmethod
+    def capture(cls, device: str) -> "GlobalStreams":
+        cuda = torch.cuda.get_rng_state(device).tolist() if device != "cpu" else None
+        numpy = np.random.get_state()  # noqa: NPY002
+        return cls(random.getstate(), numpy, torch.get_rng_state().tolist(), cuda)
+
+    def restore(self, device: str) -> None:
+        random.setstate(self.python)
+        np.random.set_state(self.numpy)  # noqa: NPY002
+        torch.set_rng_state(torch.tensor(self.cpu, dtype=torch.uint8))
+        if self.cuda is not None:
+            torch.cuda.set_rng_state(torch.tensor(self.cuda, dtype=torch.uint8), device)
+
+
+@contextmanager
+def borrowed_streams(device: str) -> Iterator[None]:
+    """Leave the caller's random streams as they were."""
+    callers = GlobalStreams.capture(device)
+    try:
+        yield
+    finally:
+        callers.restore(device)

@@ -1,0 +1,109 @@
+"""A cohort of one: stable-baselines3 as it ships, made safe to slice and to resume."""
+
+import copy
+from typing import Any
+
+import numpy as np
+from stable_baselines3.common.buffers import ReplayBuffer
+from stable_baselines3.common.callbacks import BaseCallback
+from stable_baselines3.common.vec_env import VecEnv, VecNormalize
+from torch import nn
+
+from retest.lockstep.environment import Array, BatchEnv, NonFiniteAction, VecAdapter
+from retest.lockstep.models import GlobalStreams, Recipe, actor_modules
+from retest.lockstep.snapshot import Snapshot, take_snapshot
+
+
+class PlainTrainer:
+    def __init__(self, recipe: Recipe, env: BatchEnv, seed: int) -> None:
+        self.recipe = recipe
+        self.adapter = VecAdapter(env, 1)
+        self.normalizer = (
+            VecNormalize(self.adapter, norm_reward=False) if recipe.normalize_observations else None
+        )
+        self.model = recipe.build(self._wrapped(), seed)
+        self.streams = GlobalStreams.capture(recipe.device)
+        self.failed_at: dict[int, int] = {}
+
+    @property
+    def steps(self) -> int:
+        return int(self.model.num_timesteps)
+
+    def learn_until(self, steps: int) -> None:
+        self.streams.restore(self.recipe.device)
+        carry_on = _CarryOn(copy.deepcopy(self.model.action_noise), self.recipe.total_steps)
+        try:
+            self.model.learn(steps - self.steps, carry_on, log_interval=None, reset_num_timesteps=False)
+        except ValueError as error:
+            # torch.distributions rejects a non-finite mean or deviation with a bare ValueError.
+            if not (isinstance(error, NonFiniteAction) or "found invalid values" in str(error)):
+                raise
+            self.failed_at[0] = self.steps
+        self.streams = GlobalStreams.capture(self.recipe.device)
+
+    def set_env(self, env: BatchEnv) -> None:
+        self.adapter.env = env
+        self.model.set_env(self._wrapped())
+        if self.model.action_noise is not None:
+            self.model.action_noise.reset()
+
+    def finite(self) -> list[bool]:
+        return [all(bool(weights.isfinite().all()) for weights in self.model.policy.parameters())]
+
+    def snapshot(self, index: int) -> Snapshot:
+        modules = nn.Sequential(*actor_modules(self.model.policy)).modules()
+        linear = [module for module in modules if isinstance(module, nn.Linear)]
+        layers = [(layer.weight.numpy(force=True).T, layer.bias.numpy(force=True)) for layer in linear]
+        running: Any = self.normalizer and self.normalizer.obs_rms
+        return take_snapshot(layers, self.model.policy, running and (running.mean, running.var))
+
+    def _wrapped(self) -> VecEnv:
+        return self.normalizer or self.adapter
+
+    def __getstate__(self) -> dict[str, Any]:
+        model = copy.copy(self.model)
+        if hasattr(model, "replay_buffer"):
+            model.replay_buffer = _resized(model.replay_buffer, model.replay_buffer.size())
+        return {**vars(self), "model": model}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        if hasattr(self.model, "replay_buffer"):
+            buffer = self.model.replay_buffer
+            self.model.replay_buffer = _resized(buffer, buffer.buffer_size)
+        if self.normalizer is not None:
+            self.normalizer.set_venv(self.adapter)
+
+
+def _resized(buffer: ReplayBuffer, rows: int) -> ReplayBuffer:
+    """A copy with other room for transitions, so that a checkpoint leaves out the empty part."""
+    resized = copy.copy(buffer)
+    for name, column in vars(buffer).items():
+        if isinstance(column, np.ndarray):
+            setattr(resized, name, _with_rows(column, rows))
+    return resized
+
+
+def _with_rows(column: Array, rows: int) -> Array:
+    if rows <= len(column):
+        return column[:rows]
+    longer = np.zeros((rows, *column.shape[1:]), column.dtype)
+    longer[: len(column)] = column
+    return longer
+
+
+class _CarryOn(BaseCallback):
+    """Undoes what a new call of `learn` restarts: correlated noise and DQN's exploration schedule."""
+
+    def __init__(self, noise: Any, total_steps: int | None) -> None:
+        super().__init__()
+        self.noise = noise
+        self.total_steps = total_steps
+
+    def _on_training_start(self) -> None:
+        self.model.action_noise = self.noise
+        if self.total_steps is not None:
+            self.model._total_timesteps = self.total_steps
+
+    def _on_step(self) -> bool:
+        return True
