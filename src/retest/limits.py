@@ -3,3 +3,11 @@
 MAX_PROTOCOL_BYTES = 2 * 2**20
 MAX_NESTING = 16
 MAX_RUNS = 20_000
+MAX_CLAIMS = 500
+
+# Resamples × periods of one bootstrap, whose draws are kept in memory at up to 16 bytes each.
+MAX_RESAMPLED_PERIODS = 100_000_000
+MAX_TABLE_BYTES = 512 * 2**20
+MAX_TABLE_ROWS = 5_000_000
+MAX_TABLE_COLUMNS = 20_000
+MAX_TABLE_CELLS = 40_000_000

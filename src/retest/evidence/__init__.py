@@ -1,0 +1,1 @@
+"""Runs, and the record of how they came to be."""

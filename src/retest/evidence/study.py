@@ -1,0 +1,148 @@
+"""Everything that analysis may know about a study, read from its records."""
+
+from dataclasses import dataclass, field, replace
+from functools import cache
+
+import numpy as np
+
+from retest.errors import DamagedLab
+from retest.evidence import store
+from retest.evidence.encoding import key_in
+from retest.evidence.run import Run, RunKey
+from retest.files import Json, content_hash
+from retest.lab import Lab
+from retest.protocol import Protocol
+from retest.protocol.registration import Registration, field_changes, protocol_changes, require_registered
+from retest.protocol.specs import planned_runs, run_spec, setup_spec
+
+_ENGINE = ("run", "weights")
+
+
+@dataclass(frozen=True)
+class Study:
+    protocol: Protocol
+    runs: list[Run]
+    """Valid runs, controls and failures included. A run's curve and its imported metrics are one run."""
+    labels: dict[str, str]
+    """By setup: preregistered, amended or post-hoc."""
+    history: list[Registration] = field(default_factory=list)
+    provenance: Json = field(default_factory=dict)
+    """See `_provenance`."""
+
+
+def load_study(lab: Lab, study: str) -> Study:
+    history = require_registered(lab, study)
+    if problems := store.damage(lab, study, history):
+        raise DamagedLab("\n".join(problems))
+    index = store.read_index(lab, study)
+    stale = stale_runs(index, history)
+    runs = _merged([run for run in store.load(lab, study) if run.key not in stale])
+    protocol = history[-1].protocol
+    labels = {name: _label(name, runs, history) for name in protocol.plan["setups"]}
+    return Study(protocol, runs, labels, history, _provenance(history, index, runs, stale))
+
+
+def stale_runs(index: store.Index, history: list[Registration]) -> set[RunKey]:
+    """Engine runs made with settings or data that an amendment has since changed."""
+    by_hash = {entry.sha256: entry for entry in history}
+
+    @cache
+    def changed(made_under: str, setup: str, strategy: str) -> bool:
+        return run_spec(by_hash[made_under], setup, strategy) != run_spec(history[-1], setup, strategy)
+
+    return {
+        key_in(entry)
+        for entry in index.runs.values()
+        if entry["source"] in _ENGINE and changed(entry["registration"], entry["setup"], entry["strategy"])
+    }
+
+
+def missing_runs(index: store.Index, history: list[Registration]) -> list[RunKey]:
+    stored = index.keys()
+    return [key for key in planned_runs(history[-1].protocol.plan) if key not in stored]
+
+
+def _in_order(key: RunKey) -> tuple[str, str, str, int]:
+    return key.setup, key.strategy, key.variant, -1 if key.seed is None else key.seed
+
+
+def _merged(runs: list[Run]) -> list[Run]:
+    by_key = {run.key: run for run in runs if run.source != "metrics"}
+    for run in runs:
+        if run.source == "metrics":
+            curve = by_key.get(run.key, run)
+            by_key[run.key] = replace(curve, metrics=run.metrics | curve.metrics, precision=run.precision)
+    return [by_key[key] for key in sorted(by_key, key=_in_order)]
+
+
+def _label(setup: str, runs: list[Run], history: list[Registration]) -> str:
+    for run in runs:
+        if run.key.setup == setup and run.source != "run":
+            registered = np.datetime64(history[run.registration - 1].time[:10])
+            if run.dates is None or run.dates[1] <= registered:
+                return "post-hoc"
+    first = setup_spec(history[0], setup)
+    return "preregistered" if all(setup_spec(later, setup) == first for later in history[1:]) else "amended"
+
+
+def _provenance(history: list[Registration], index: store.Index, runs: list[Run], stale: set[RunKey]) -> Json:
+    current = history[-1]
+    plan = current.protocol.plan
+    versions: dict[str, set[str]] = {}
+    for run in runs:
+        for library, version in run.record.get("versions", {}).items():
+            versions.setdefault(library, set()).add(version)
+    return {
+        "registrations": [
+            {key: getattr(entry, key) for key in ("number", "time", "commit", "sha256", "reason")}
+            for entry in history
+        ],
+        "setup_sha256": {name: content_hash(setup_spec(current, name)) for name in plan["setups"]},
+        # True, False, or None without evidence or outside a git repository.
+        "committed_before_evidence": {name: _committed(index, name) for name in plan["setups"]},
+        "amendments": [
+            _amendment(before, after) for before, after in zip(history, history[1:], strict=False)
+        ],
+        "corrections": [
+            {"time": fix["time"], "reason": fix["reason"], "files": list(fix["runs"])}
+            for fix in index.corrections
+        ],
+        "data": {name: _data(name, current, runs) for name in current.data},
+        "versions": {library: sorted(found) for library, found in sorted(versions.items())},
+        "devices": sorted({run.record["device"] for run in runs if "device" in run.record}),
+        "missing": [str(key) for key in missing_runs(index, history)],
+        "stale": [str(key) for key in sorted(stale, key=_in_order)],
+        "evidence_sha256": content_hash({name: entry["sha256"] for name, entry in index.files().items()}),
+    }
+
+
+def _committed(index: store.Index, setup: str) -> bool | None:
+    answers = [entry["committed"] for entry in index.runs.values() if entry["setup"] == setup]
+    return all(answers) if any(answer is not None for answer in answers) else None
+
+
+def _amendment(before: Registration, after: Registration) -> Json:
+    def hashes(entry: Registration) -> Json:
+        return {name: about["sha256"] for name, about in entry.data.items()}
+
+    setups = after.protocol.plan["setups"]
+    touched = [name for name in setups if setup_spec(before, name) != setup_spec(after, name)]
+    return {
+        "number": after.number,
+        "time": after.time,
+        "reason": after.reason,
+        "changes": protocol_changes(before.protocol, after.protocol)
+        + field_changes(hashes(before), hashes(after), "data"),
+        "evidence_existed": {name: name in after.evidence_existed for name in touched},
+    }
+
+
+def _data(name: str, registration: Registration, runs: list[Run]) -> Json:
+    about = {key: value for key, value in registration.data[name].items() if key != "fingerprint"}
+    used = {run.record.get("data_sha256", {}).get(name) for run in runs} - {None, about["sha256"]}
+    # Copies that differ from the registered one, within the tolerance on returns.
+    return {
+        **about,
+        "source": registration.protocol.plan["data"][name]["source"],
+        "other_copies": sorted(used),
+    }

@@ -1,0 +1,81 @@
+"""Strict JSON, hashes and atomic writes."""
+
+import hashlib
+import json
+import os
+import uuid
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from retest.errors import DamagedLab
+
+FORMAT = 1
+
+Json = dict[str, Any]
+
+
+def to_json(content: Any) -> bytes:
+    return (json.dumps(content, indent=1, ensure_ascii=False, allow_nan=False) + "\n").encode()
+
+
+def text_hash(text: bytes) -> str:
+    """SHA-256 that survives a checkout with Windows line ends."""
+    return hashlib.sha256(text.replace(b"\r\n", b"\n")).hexdigest()
+
+
+def content_hash(content: Any) -> str:
+    """SHA-256 of a JSON value, whatever its key order, and whether a whole number is written 1 or 1.0."""
+    return text_hash(json.dumps(_canonical(content), sort_keys=True, separators=(",", ":")).encode())
+
+
+def _canonical(content: Any) -> Any:
+    if isinstance(content, dict):
+        return {key: _canonical(value) for key, value in content.items()}
+    if isinstance(content, list | tuple):
+        return [_canonical(value) for value in content]
+    return int(content) if isinstance(content, float) and content.is_integer() else content
+
+
+def sealed(content: Json) -> Json:
+    return {**content, "sha256": content_hash(content)}
+
+
+def seal_holds(content: Any) -> bool:
+    if not isinstance(content, dict):
+        return False
+    return bool(content.get("sha256") == content_hash({k: v for k, v in content.items() if k != "sha256"}))
+
+
+def parse_record(text: bytes, name: str) -> Json:
+    """Parse a JSON file that retest wrote."""
+    try:
+        record = json.loads(text)
+        version = record["format"]
+    except (ValueError, KeyError, TypeError, RecursionError) as error:
+        raise DamagedLab(f"{name} is not as retest wrote it ({error}). Restore it.") from error
+    if version != FORMAT:
+        raise DamagedLab(f"{name} has format {version!r}; this retest reads format {FORMAT}. Upgrade retest.")
+    return dict(record)
+
+
+def write_durably(path: Path, content: bytes) -> None:
+    with path.open("wb") as file:
+        file.write(content)
+        file.flush()
+        os.fsync(file.fileno())
+
+
+def write_atomically(path: Path, content: bytes) -> None:
+    """Readers see the old file or the new one, never a part."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{path.name}.{uuid.uuid4().hex}")
+    try:
+        write_durably(draft, content)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def now() -> str:
+    return datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
