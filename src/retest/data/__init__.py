@@ -1,0 +1,1 @@
+"""Prices and other dated tables, kept in the lab's ignored cache."""

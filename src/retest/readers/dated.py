@@ -1,0 +1,236 @@
+"""Prices, other dated columns and daily weights, as long frames."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from retest.errors import BadInput
+from retest.readers import layout, names
+from retest.readers.options import Spelling
+from retest.readers.table import Column, Table, listed, read_table
+
+_PRICE_NAMES = {alias: field for field, aliases in names.PRICES.items() for alias in aliases}
+
+
+@dataclass(frozen=True)
+class Dated:
+    frame: pd.DataFrame
+    """`date`, `ticker` (absent in market-wide tables), then floats; sorted by date and ticker."""
+    readings: list[str]
+
+
+def read_dated(paths: Sequence[Path], spelling: Spelling | None = None, *, wide: bool = False) -> Dated:
+    """Prices or other dated columns. With `wide`, each column holds the closes of the ticker it names."""
+    if not paths:
+        raise BadInput("No file was given. Name at least one file of prices or dated columns.")
+    frames, readings = [], []
+    for path in paths:
+        table = read_table(path, spelling)
+        frames.append(_frame(table, wide))
+        readings.append(table.reading())
+        if ("ticker" in frames[-1]) != ("ticker" in frames[0]) or ("close" in frames[-1]) != (
+            "close" in frames[0]
+        ):
+            raise table.error(f"holds another kind of table than {paths[0]}. Add it under a name of its own.")
+        if "close" in frames[0] and ("adj_close" in frames[-1]) != ("adj_close" in frames[0]):
+            raise table.error(
+                f"only one of this and {paths[0]} has an adjusted close. Give it in all or none."
+            )
+    return Dated(_combined(frames, paths), readings)
+
+
+def read_weights(path: Path, spelling: Spelling | None = None) -> pd.DataFrame:
+    """Dates × tickers, as fractions of equity. A ticker that a day leaves out has no weight on it."""
+    table = read_table(path, spelling)
+    dated = table.required_date_column()
+    days, ticker = table.days(dated), _ticker_column(table)
+    columns = _named_values(table, dated, ticker)
+    if ticker is not None:
+        columns = [column] if (column := table.find(names.WEIGHT)) else columns
+        if len(columns) > 1:
+            raise table.error(
+                f"any of {listed([c.name for c in columns])} may be the weight. Name one weight."
+            )
+    values = [table.numbers(column, percent=column.in_percent) for column in columns]
+    for column, weights in zip(columns, values, strict=True):
+        table.refuse(column, np.isnan(weights), "is not a weight. Write 0 where nothing is held.")
+    if ticker is None:
+        frame = _stacked(table, days, [_ticker_name(column) for column in columns], {"weight": values})
+    else:
+        frame = pd.DataFrame(
+            {"date": days, "ticker": _tickers(table, ticker), "weight": values[0], "_row": table.rows}
+        )
+    wide = _combined([frame], [path]).pivot(index="date", columns="ticker", values="weight")
+    return wide.fillna(0.0)
+
+
+def _frame(table: Table, wide: bool) -> pd.DataFrame:
+    dated = table.required_date_column()
+    days, ticker = table.days(dated), _ticker_column(table)
+    columns = _named_values(table, dated, ticker)
+    if ticker is None and (level := _field_level(columns)) is not None:
+        return _two_level_prices(table, days, columns, level)
+    if ticker is None and (wide or "ticker" in map(names.key, dated.headers)):
+        table.note(f"closes of {listed([column.name for column in columns])}")
+        closes = [_values(table, column, "close") for column in columns]
+        return _stacked(table, days, [column.name for column in columns], {"close": closes})
+    fields = _fields(table, columns)
+    frame = pd.DataFrame(
+        {"date": days, "_row": table.rows} | {f: _values(table, c, f) for f, c in fields.items()}
+    )
+    if ticker is not None:
+        frame["ticker"] = _tickers(table, ticker)
+        table.note(f"tickers from {ticker.label!r}")
+    elif "close" in fields:
+        frame["ticker"] = name = _file_ticker(table.path)
+        table.note(f"ticker {name!r}, from the file's name")
+    renamed = [
+        field if column.name == field else f"{column.name} as {field}" for field, column in fields.items()
+    ]
+    table.note(("prices " if "close" in fields else "columns ") + listed(renamed, 12))
+    if "ticker" not in frame:
+        table.note("market-wide (if each column is a ticker's close, add --wide)")
+    return frame
+
+
+def _ticker_column(table: Table) -> Column | None:
+    column = table.find(names.TICKER)
+    # A column of numbers named "stock" or "asset" holds weights or prices, not codes.
+    is_amount = column and column.kind == layout.NUMBER and not column.cells[0].as_py().isdecimal()
+    return None if is_amount else column
+
+
+def _named_values(table: Table, *taken: Column | None) -> list[Column]:
+    """Every column of values. One with a known name stays, so that text in it is refused."""
+    numeric = set(table.value_columns(*taken))
+    columns = [c for c in table.columns if c in numeric or (c.key in _PRICE_NAMES and c not in taken)]
+    if not columns or not all(column.name for column in columns):
+        raise table.error("has no named column of numbers. Add a header row, such as date,ticker,close.")
+    if left := [
+        c.label for c in table.columns if c.name and c not in numeric and c not in (*taken, *columns[:8])
+    ]:
+        table.note(f"left out {listed(left)}")
+    return columns
+
+
+def _fields(table: Table, columns: list[Column]) -> dict[str, Column]:
+    """Columns by the name under which they are stored."""
+    prices = {field: column for field, aliases in names.PRICES.items() if (column := table.find(aliases))}
+    if "adj_close" in prices:
+        prices.setdefault("close", prices["adj_close"])
+    elif "close" not in prices:
+        if "open" in prices and "high" in prices:
+            raise table.error("has open and high prices but no close. Add a column named close.")
+        prices = {}
+    fields = dict(prices)
+    for column in columns:
+        if column not in prices.values():
+            name = column.key or column.name
+            if fields.setdefault(name, column) is not column or name in ("date", "ticker"):
+                raise table.error(f"several columns are named {column.name!r}. Rename or remove one.")
+    return fields
+
+
+def _values(table: Table, column: Column, field: str) -> NDArray[np.float64]:
+    values = table.numbers(column)
+    if field in names.PRICES and field != "volume":
+        table.refuse(
+            column, values <= 0, "is not a positive price. Correct it, or empty the cell if it is unknown."
+        )
+    return values
+
+
+def _tickers(table: Table, column: Column) -> "pd.Categorical":
+    codes, labels = table.required_labels(column)
+    return pd.Categorical.from_codes(codes, categories=pd.Index(labels))
+
+
+def _ticker_name(column: Column) -> str:
+    return column.name.removesuffix("(%)").removesuffix("%").strip()
+
+
+def _file_ticker(path: Path) -> str:
+    plain = path.with_suffix("") if path.suffix.lower() in (".gz", ".bz2", ".xz") else path
+    return plain.stem.removesuffix(" Historical Data")
+
+
+def _field_level(columns: list[Column]) -> int | None:
+    """Which of yfinance's two header rows names the fields; the other names the tickers."""
+    headers = list(zip(*(column.headers for column in columns), strict=True))
+    for level in range(min(len(headers), 2) if len(headers) > 1 else 0):
+        fields = {_PRICE_NAMES.get(names.key(name)) for name in headers[level]}
+        tickers = headers[1 - level]
+        repeated = len(set(headers[level])) < len(columns)
+        if fields & {"close", "adj_close"} and all(tickers) and (repeated or len(set(tickers)) == 1):
+            return level
+    return None
+
+
+def _two_level_prices(
+    table: Table, days: NDArray[np.datetime64], columns: list[Column], level: int
+) -> pd.DataFrame:
+    found: dict[str, dict[str, NDArray[np.float64]]] = {}
+    for column in columns:
+        if field := _PRICE_NAMES.get(names.key(column.headers[level])):
+            ticker = column.headers[1 - level]
+            if ticker in found.setdefault(field, {}):
+                raise table.error(f"has {field} of {ticker!r} twice. Remove one.")
+            found[field][ticker] = _values(table, column, field)
+    found.setdefault("close", found.get("adj_close", {}))
+    tickers, absent = list(found["close"]), np.full(len(days), np.nan)
+    table.note(f"prices {listed(list(found))} of {listed(tickers)}, from two header rows")
+    fields = {field: [values.get(ticker, absent) for ticker in tickers] for field, values in found.items()}
+    return _stacked(table, days, tickers, fields)
+
+
+def _stacked(
+    table: Table,
+    days: NDArray[np.datetime64],
+    tickers: list[str],
+    fields: dict[str, list[NDArray[np.float64]]],
+) -> pd.DataFrame:
+    """A long frame from a column per ticker, without the days on which a ticker has nothing."""
+    index = pd.Index(tickers)
+    if index.has_duplicates:
+        raise table.error(f"several columns are named {index[index.duplicated()][0]!r}. Remove one.")
+    frame = pd.DataFrame(
+        {
+            "date": np.tile(days, len(tickers)),
+            "ticker": pd.Categorical.from_codes(
+                np.repeat(np.arange(len(tickers)), len(days)), categories=index
+            ),
+            "_row": np.tile(table.rows, len(tickers)),
+        }
+        | {field: np.concatenate(values) for field, values in fields.items()}
+    ).dropna(subset=list(fields), how="all")
+    if empty := sorted(set(tickers) - set(frame["ticker"].unique())):
+        raise table.error(f"has no values for {listed(empty)}. Download them again, or remove their columns.")
+    return frame
+
+
+def _combined(frames: list[pd.DataFrame], paths: Sequence[Path]) -> pd.DataFrame:
+    keys = ["date", "ticker"] if "ticker" in frames[0] else ["date"]
+    frame = pd.concat([part.assign(_file=n) for n, part in enumerate(frames)], ignore_index=True)
+    if "ticker" in keys:
+        frame["ticker"] = frame["ticker"].astype("str")
+    if (repeats := frame.duplicated(keys)).any():
+        same = (frame[keys] == frame.loc[repeats.idxmax(), keys]).all(axis="columns")
+        first, second = frame[same].head(2).to_dict("records")
+        what = f"{first['date']:%Y-%m-%d}" + (f" of {first['ticker']!r}" if "ticker" in keys else "")
+        raise BadInput(
+            f"{paths[second['_file']]}, row {second['_row']}: repeats {what}, which is row {first['_row']} of "
+            f"{paths[first['_file']]}. Keep one row a day."
+        )
+    return in_standard_order(frame.drop(columns=["_file", "_row"]))
+
+
+def in_standard_order(frame: pd.DataFrame) -> pd.DataFrame:
+    """Rows and columns in an order that does not depend on the file's."""
+    keys = [name for name in ("date", "ticker") if name in frame]
+    prices = [name for name in names.PRICES if name in frame]
+    ordered = frame[[*keys, *prices, *sorted(set(frame.columns) - {*keys, *prices})]]
+    return ordered.astype({"date": "datetime64[ns]"}).sort_values(keys, ignore_index=True)

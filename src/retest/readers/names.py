@@ -1,0 +1,64 @@
+"""The column names that retest knows. A column's meaning comes from its name, never from its values."""
+
+import re
+import unicodedata
+
+
+def _words(text: str) -> tuple[str, ...]:
+    return tuple(text.split())
+
+
+DATE = _words(
+    "date datetime date_time timestamp time trade_date trading_date datadate day dates dt period month "
+    "week open_time as_of datum fecha 日期 交易日期"
+)
+COUNTER = _words("index level_0 unnamed_0 step steps timestep t row no n day time period bar")
+SEED = _words("seed random_seed run run_id trial rep repeat replicate")
+STRATEGY = _words("strategy agent model algo algorithm method")
+SETUP = _words("setup")
+TICKER = _words("ticker symbol tic asset instrument ts_code code coin stock security")
+WEIGHT = _words("weight weights target_weight allocation")
+
+EQUITY = _words(
+    "account_value portfolio_value total_value total_assets total_asset account equity total_equity "
+    "equity_curve nav net_asset_value net_worth networth net_liquidation wealth portfolio"
+)
+RETURN_WORDS = _words("return returns ret rets")
+RETURNS = (
+    *RETURN_WORDS,
+    *_words("daily_return daily_returns daily_ret portfolio_return portfolio_returns strategy_return"),
+    *_words("strategy_returns net_return pct_change"),
+)
+
+PRICES = {
+    "open": _words("open open_price"),
+    "high": _words("high high_price"),
+    "low": _words("low low_price"),
+    "close": _words("close close_price closing_price close_last last last_price px_last price"),
+    "adj_close": _words("adj_close adjclose adjusted_close close_adj adjusted adj_price"),
+    "volume": _words("volume vol"),
+}
+# Less sure than EQUITY: in some tools' files these stand beside the account's own column.
+LEVEL = (*PRICES["adj_close"], *PRICES["close"], "value", "balance", "capital")
+
+KNOWN = frozenset(DATE + SEED + STRATEGY + SETUP + TICKER + WEIGHT + EQUITY + RETURNS + LEVEL) | frozenset(
+    PRICES
+)
+
+_UNIT = re.compile(r"\(.*?\)|\[.*?\]")
+_PERCENT = re.compile(r"%|％|(?<![a-z])(pct(?![ _]?change)|percent(age)?)(?![a-z])", re.IGNORECASE)
+_CAMEL_HUMP = re.compile(r"(?<=[a-z]{2})(?=[A-Z][a-z])")
+
+
+def key(name: str) -> str:
+    """The spelling under which names are compared: `Adj. Close (USD)` gives `adj_close`."""
+    bare = _UNIT.sub(" ", unicodedata.normalize("NFKC", name))
+    return "_".join(re.findall(r"[^\W_]+", _CAMEL_HUMP.sub(" ", bare).casefold()))
+
+
+def says_percent(name: str) -> bool:
+    return _PERCENT.search(name) is not None
+
+
+def without_percent(name: str) -> str:
+    return _PERCENT.sub(" ", name)

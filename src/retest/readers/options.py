@@ -1,0 +1,30 @@
+"""What a user can say about a file that the file does not say itself."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+DecimalMark = Literal["point", "comma"]
+DateOrder = Literal["day-first", "month-first"]
+
+
+@dataclass(frozen=True)
+class Spelling:
+    """Settles what a file leaves ambiguous. What a file shows clearly is always read as it shows."""
+
+    decimal: DecimalMark | None = None
+    date_order: DateOrder | None = None
+    sheet: str | None = None
+
+
+@dataclass(frozen=True)
+class CurveOptions:
+    """Which curves to take from a set of files."""
+
+    columns: tuple[str, ...] = ()
+    """Names of columns, or of strategies in a long table; `*` matches anything."""
+    baseline_column: str | None = None
+    returns: bool = False
+    """Columns hold simple returns, unless their name says that they hold equity."""
+    join: bool = False
+    """The files are consecutive parts of one run."""
+    spelling: Spelling = Spelling()

@@ -1,0 +1,274 @@
+"""The one table reader: named columns that give their cells as text, numbers or days."""
+
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from retest.errors import BadInput
+from retest.readers import dates, layout, names, numbers
+from retest.readers.calendar import Days
+from retest.readers.grid import Grid, read_grids
+from retest.readers.options import DecimalMark, Spelling
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    name: str
+    """Empty if the file gives none."""
+    position: int
+    headers: tuple[str, ...]
+    """Its cell in every header row, top down."""
+    cells: pa.Array
+
+    @cached_property
+    def key(self) -> str:
+        return names.key(self.name)
+
+    @property
+    def label(self) -> str:
+        return self.name or f"column {self.position + 1}"
+
+    @property
+    def in_percent(self) -> bool:
+        return any(map(names.says_percent, self.headers))
+
+    @cached_property
+    def kind(self) -> str:
+        """The commonest kind among its first cells with content."""
+        for cells in (self.cells[:9], pc.unique(self.cells)[:20]):
+            kinds = [kind for kind in map(layout.kind_of, cells.to_pylist()) if kind != layout.EMPTY]
+            if kinds:
+                return max((layout.NUMBER, layout.DATE, layout.TEXT), key=kinds.count)
+        return layout.EMPTY
+
+
+@dataclass(frozen=True)
+class Table:
+    path: Path
+    columns: list[Column]
+    rows: NDArray[np.intp]
+    """The number in the file of each row of data, as a spreadsheet shows it."""
+    spelling: Spelling
+    decimal_point: bool
+    notes: list[str] = field(default_factory=list)
+    """How the file was read. Readers add to it."""
+
+    def note(self, text: str) -> None:
+        if text not in self.notes:
+            self.notes.append(text)
+
+    def reading(self) -> str:
+        return f"{self.path}: {'; '.join(self.notes)}"
+
+    def find(self, known: Iterable[str]) -> Column | None:
+        """The column with the earliest of these names."""
+        for name in known:
+            if found := [column for column in self.columns if column.key == name]:
+                if any(not other.cells.equals(found[0].cells) for other in found[1:]):
+                    raise self.error(f"several columns are named {found[0].name!r}. Rename or remove one.")
+                return found[0]
+        return None
+
+    def error(self, problem: str) -> BadInput:
+        return BadInput(f"{self.path}: {problem}")
+
+    def cell_error(self, column: Column, index: int, problem: str) -> BadInput:
+        cell = column.cells[int(index)].as_py()
+        shown = repr(cell[:40]) if cell else "the empty cell"
+        place = f"column {column.name[:40]!r}" if column.name else column.label
+        return BadInput(f"{self.path}, row {self.rows[index]}, {place}: {shown} {problem}")
+
+    def refuse(self, column: Column, wrong: NDArray[np.bool_], problem: str) -> None:
+        """Name the first wrong cell, if there is one."""
+        if wrong.any():
+            raise self.cell_error(column, int(wrong.argmax()), problem)
+
+    def labels(self, column: Column) -> tuple[NDArray[np.intp], list[str]]:
+        """Each row's position among the column's distinct texts, and those texts."""
+        encoded = column.cells.dictionary_encode()
+        texts = [unicodedata.normalize("NFC", text) for text in encoded.dictionary.to_pylist()]
+        distinct = {text: n for n, text in enumerate(dict.fromkeys(texts))}
+        return np.array([distinct[text] for text in texts])[np.asarray(encoded.indices)], list(distinct)
+
+    def required_labels(self, column: Column) -> tuple[NDArray[np.intp], list[str]]:
+        codes, texts = self.labels(column)
+        if "" in texts:
+            self.refuse(column, codes == texts.index(""), "must hold a name. Fill it in.")
+        return codes, texts
+
+    def numbers(self, column: Column, *, percent: bool = False) -> NDArray[np.float64]:
+        """NaN where missing. `5%` is 0.05, and with `percent` so is a bare 5."""
+        values = np.array(self._plain(column, percent).cast(pa.float64()))
+        self.refuse(column, np.isinf(values), "is not a finite number. Correct it.")
+        return values / 100 if percent else values
+
+    def precisions(self, column: Column, *, percent: bool = False) -> list[float]:
+        """One unit of each number's last digit."""
+        cells = self._plain(column, percent).to_pylist()
+        return [numbers.last_digit(cell) / (100 if percent else 1) if cell else 0.0 for cell in cells]
+
+    def days(self, column: Column) -> Days:
+        encoded = column.cells.dictionary_encode()
+        written = dates.without_time(encoded.dictionary)
+        orders = dates.possible_orders(written)
+        if len(orders) > 1 and self.spelling.date_order is None:
+            problem = "may have the day or the month first. Add --date-order day-first or month-first."
+            raise self.cell_error(column, 0, problem)
+        order = (len(orders) > 1 and self.spelling.date_order) or orders[0]
+        days = dates.parse(written, order)[np.asarray(encoded.indices)]
+        self.refuse(column, np.isnat(days), "is not a date like the others. Write it as 2024-01-31.")
+        self.note(f"dates from {column.label!r}" + (", day first" if order == "day-first" else ""))
+        return days
+
+    def date_column(self) -> Column | None:
+        dated = [column for column in self.columns if column.kind == layout.DATE]
+        if dated:
+            return min(
+                dated, key=lambda c: names.DATE.index(c.key) if c.key in names.DATE else len(names.DATE)
+            )
+        first = self.columns[0]
+        if not first.name and dates.numeric_convention(first.cells[0].as_py()) == dates.COMPACT:
+            return first if first.headers and len(self.columns) > 1 else None
+        named = self.find(names.DATE)
+        if named is None or named.kind == layout.EMPTY or self.is_counter(named):
+            return None
+        # Text under a date's name goes on to be refused, so that it is not taken for an undated file.
+        is_number = named.kind == layout.NUMBER and not dates.numeric_convention(named.cells[0].as_py())
+        return None if is_number and named.key in names.COUNTER else named
+
+    def required_date_column(self) -> Column:
+        if column := self.date_column():
+            return column
+        raise self.error("has no column of dates. Add one named date.")
+
+    def counts_down(self, rows: NDArray[np.intp]) -> bool:
+        """Whether row numbers show that an undated table has the newest first."""
+        counter = next(filter(self.is_counter, self.columns), None)
+        if (
+            counter is None
+            or not (np.diff(np.asarray(counter.cells.take(rows).cast(pa.float64()))) < 0).all()
+        ):
+            return False
+        self.note("newest first")
+        return True
+
+    @cached_property
+    def name_counts(self) -> Counter[str]:
+        return Counter(column.key for column in self.columns)
+
+    def is_counter(self, column: Column) -> bool:
+        """Row numbers, such as the index that pandas saves."""
+        unnamed_first = column is self.columns[0] and not column.name
+        if len(self.columns) == 1 or not (unnamed_first or column.key in (*names.COUNTER, *names.DATE)):
+            return False
+        if not numbers.matches(column.cells, r"^\d{1,7}(?:\.0)?$").all():
+            return False
+        return bool(pc.min(column.cells.cast(pa.float64())).as_py() < 10_000)
+
+    def value_columns(self, *taken: Column | None) -> list[Column]:
+        """Columns of numbers, or with nothing in them, that are not row numbers."""
+        found = [
+            column
+            for column in self.columns
+            if column not in taken
+            and column.kind in (layout.NUMBER, layout.EMPTY)
+            and not self.is_counter(column)
+        ]
+        return [column for column in found if column.name] or found
+
+    def _plain(self, column: Column, percent: bool) -> pa.Array:
+        tidied = numbers.tidy(column.cells)
+        mark = numbers.shown_mark(tidied) or self._assumed_mark(column, tidied)
+        self.refuse(
+            column, ~numbers.fits(tidied, mark), f"is not a number with a decimal {mark}. Correct it."
+        )
+        if mark == "comma":
+            self.note("decimal commas")
+        return numbers.plain(tidied, mark, percent=percent)
+
+    def _assumed_mark(self, column: Column, tidied: pa.Array) -> DecimalMark:
+        """For a column such as 1.234 and 5.678, which fits both marks."""
+        marked = ~numbers.matches(tidied, "^[^.,]*$") & numbers.fits(tidied, "point")
+        if not marked.any():
+            return "point"
+        if mark := self._file_mark or self.spelling.decimal:
+            return mark
+        if self.decimal_point and numbers.matches(tidied, "^[^,]*$").all():
+            return "point"
+        problem = "may have decimals or thousands. Name the file's decimal mark: --decimal point or comma."
+        raise self.cell_error(column, int(marked.argmax()), problem)
+
+    @cached_property
+    def _file_mark(self) -> DecimalMark | None:
+        numeric = (column for column in self.columns if column.kind == layout.NUMBER)
+        return next(
+            filter(None, (numbers.shown_mark(numbers.tidy(column.cells)) for column in numeric)), None
+        )
+
+
+def read_table(path: Path, spelling: Spelling | None = None) -> Table:
+    spelling = spelling or Spelling()
+    grid, found = _choose_sheet(path, read_grids(path), spelling.sheet)
+    columns = [_column(grid, found, position) for position in range(len(grid.columns))]
+    columns = [column for column in columns if column.name or pc.any(pc.not_equal(column.cells, "")).as_py()]
+    table = Table(path, columns, found.body + grid.first_row, spelling, grid.decimal_point, [grid.form])
+    _refuse_cells_past_the_header(table, grid, found)
+    if found.names is None:
+        table.note("no header")
+    if found.above:
+        table.note(f"left out the text above row {min(found.header, default=found.body[0]) + grid.first_row}")
+    if found.below.size:
+        table.note(f"left out the summary from row {found.below[0] + grid.first_row} down")
+    return table
+
+
+def listed(labels: Sequence[str], most: int = 8) -> str:
+    shown = ", ".join(repr(label[:40]) for label in labels[:most])
+    return shown + (f" and {len(labels) - most:,} more" if len(labels) > most else "")
+
+
+def _choose_sheet(path: Path, grids: list[Grid], sheet: str | None) -> tuple[Grid, layout.Layout]:
+    sheets = [grid.sheet for grid in grids if grid.sheet]
+    if sheet and sheets:
+        grids = [grid for grid in grids if (grid.sheet or "").casefold() == sheet.casefold()]
+        if not grids:
+            raise BadInput(f"{path}: has no sheet {sheet!r}. Give --sheet one of {listed(sheets)}.")
+    tables = [(grid, found) for grid in grids if (found := layout.find_layout(grid))]
+    if not tables:
+        raise BadInput(
+            f"{path}: holds no table of numbers. Check that it is the right file and was saved whole."
+        )
+    if len(tables) > 1:
+        choices = listed([grid.sheet or "" for grid, _ in tables])
+        raise BadInput(f"{path}: several sheets hold a table. Give --sheet one of {choices}.")
+    return tables[0]
+
+
+def _column(grid: Grid, found: layout.Layout, position: int) -> Column:
+    cells = grid.columns[position]
+    headers = {row: unicodedata.normalize("NFC", cells[row].as_py() or "") for row in found.header}
+    name = "" if found.names is None else headers[found.names]
+    # pandas writes the name of an index on a row of its own, below the columns' names.
+    lowest = headers[found.header[-1]] if headers else ""
+    if position == 0 and names.key(lowest) in names.DATE:
+        name = lowest
+    return Column(name, position, tuple(headers.values()), cells.take(found.body).fill_null(""))
+
+
+def _refuse_cells_past_the_header(table: Table, grid: Grid, found: layout.Layout) -> None:
+    """An unquoted 1,234.5 becomes two cells and shifts the rest of its row."""
+    for column in table.columns:
+        if found.header and not any(grid.columns[column.position][row].is_valid for row in found.header):
+            table.refuse(
+                column,
+                np.asarray(pc.not_equal(column.cells, "")),
+                "lies past the header's last name. Put quotes around any cell that holds the separator.",
+            )
