@@ -1,0 +1,148 @@
+"""The days that a metric is taken over: as they happened, or resampled.
+
+Both answer the same three questions, so each metric is written once. Input is runs × periods; the answer
+has one row per ordering of the days and one column per run.
+"""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from retest.errors import BadInput
+from retest.limits import MAX_RESAMPLED_PERIODS
+from retest.stats.curves import Floats
+
+# Work is cut into pieces of about these many numbers, which stay in the processor's cache.
+DRAW_PIECE = 2**16
+DRAWDOWN_PIECE = 2**15
+DRAWDOWN_RUNS = 16
+
+
+class Days(Protocol):
+    def mean(self, daily: Floats) -> Floats:
+        """The mean over days."""
+
+    def deepest_fall(self, log_returns: Floats) -> Floats:
+        """The lowest cumulative sum since a peak, at most 0. The start counts as a peak."""
+
+    def each(self, statistic: Callable[[Floats], Floats], daily: Floats) -> Floats:
+        """Any statistic of the rows of an array; slower than the two above."""
+
+
+class AsObserved:
+    """The days in their real order."""
+
+    def mean(self, daily: Floats) -> Floats:
+        return np.asarray(daily.mean(axis=1)[None])
+
+    def deepest_fall(self, log_returns: Floats) -> Floats:
+        level = log_returns.cumsum(axis=1)
+        peak = np.maximum.accumulate(np.maximum(level, 0.0), axis=1)
+        return np.asarray((level - peak).min(axis=1)[None])
+
+    def each(self, statistic: Callable[[Floats], Floats], daily: Floats) -> Floats:
+        return statistic(daily)[None]
+
+
+def cube_root_block(periods: int) -> int:
+    return max(1, round(float(np.cbrt(periods))))
+
+
+def check_size(periods: int, count: int) -> None:
+    if periods * count > MAX_RESAMPLED_PERIODS:
+        raise BadInput(
+            f"{count:,} resamples of {periods:,} periods exceed the limit of {MAX_RESAMPLED_PERIODS:,} "
+            f"resampled periods; use at most {MAX_RESAMPLED_PERIODS // periods:,} resamples"
+        )
+
+
+def tally(drawn: NDArray[np.integer], periods: int) -> Floats:
+    """How often each of `periods` positions occurs in each row."""
+    counts = np.empty((len(drawn), periods))
+    step = max(1, DRAW_PIECE // periods)
+    for first in range(0, len(drawn), step):
+        rows = drawn[first : first + step]
+        cells = rows + periods * np.arange(len(rows))[:, None]
+        totals = np.bincount(cells.ravel(), minlength=len(rows) * periods)
+        counts[first : first + step] = totals.reshape(-1, periods)
+    return counts
+
+
+def _stationary(rng: np.random.Generator, rows: int, periods: int, block: float) -> NDArray[np.int32]:
+    """Blocks of geometric length from uniform starts, wrapping round (Politis and Romano, 1994)."""
+    # Only uniform draws are used: numpy may change its other samplers between versions.
+    uniform = rng.random((rows, periods))
+    opens = uniform < 1 / block
+    opens[:, 0] = True
+    at = np.flatnonzero(opens)
+    # Given that it opened a block, a draw is again uniform once rescaled, so it also picks the start.
+    start = uniform.ravel()[at] * np.where(at % periods == 0, periods, periods * block)
+    shift = (start.astype(np.int64) - at).astype(np.int32)
+    drawn = np.repeat(shift, np.diff(at, append=uniform.size)) + np.arange(uniform.size, dtype=np.int32)
+    np.subtract(drawn, periods, out=drawn, where=drawn >= periods)
+    return drawn.reshape(rows, periods)
+
+
+class Resamples:
+    """Stationary bootstrap draws. They depend on these four arguments alone, never on any returns."""
+
+    def __init__(self, periods: int, count: int = 2000, seed: int = 0, block: float | None = None) -> None:
+        check_size(periods, count)
+        self.periods, self.count, self.seed = periods, count, seed
+        self.block = cube_root_block(periods) if block is None else block
+        self.indices = np.empty((count, periods), dtype=np.int32)
+        rng = np.random.default_rng([seed, 0])
+        step = max(1, DRAW_PIECE // periods)
+        for first in range(0, count, step):
+            rows = self.indices[first : first + step]
+            rows[:] = _stationary(rng, len(rows), periods, self.block)
+        self._student: dict[tuple[int, int], Floats] = {}
+
+    @cached_property
+    def _counts(self) -> Floats:
+        return tally(self.indices, self.periods)
+
+    @cached_property
+    def _by_day(self) -> NDArray[np.int32]:
+        return np.ascontiguousarray(self.indices.T)
+
+    def student(self, freedom: int, side: int) -> Floats:
+        """One Student-t draw per resample: evenly spaced quantiles, shuffled differently for each side."""
+        from scipy.special import stdtrit
+
+        if (freedom, side) not in self._student:
+            order = np.random.default_rng([self.seed, 1 + side]).random(self.count).argsort()
+            self._student[freedom, side] = stdtrit(freedom, (order + 0.5) / self.count)
+        return self._student[freedom, side]
+
+    def mean(self, daily: Floats) -> Floats:
+        return self._counts @ daily.T / self.periods
+
+    def deepest_fall(self, log_returns: Floats) -> Floats:
+        deepest = np.empty((self.count, len(log_returns)))
+        for first_run in range(0, len(log_returns), DRAWDOWN_RUNS):
+            runs = slice(first_run, first_run + DRAWDOWN_RUNS)
+            table = np.ascontiguousarray(log_returns[runs].T)
+            step = DRAWDOWN_PIECE // table.shape[1]
+            for first in range(0, self.count, step):
+                rows = slice(first, first + step)
+                deepest[rows, runs] = _walk(table, self._by_day[:, rows])
+        return deepest
+
+    def each(self, statistic: Callable[[Floats], Floats], daily: Floats) -> Floats:
+        pieces = np.array_split(self.indices, min(self.count, 1 + self.indices.size // DRAW_PIECE))
+        return np.stack([np.concatenate([statistic(run[rows]) for rows in pieces]) for run in daily], axis=1)
+
+
+def _walk(table: Floats, by_day: NDArray[np.int32]) -> Floats:
+    """Step many resamples through their days together, keeping only the current and the deepest fall."""
+    fall, deepest, step, zero = np.zeros((4, by_day.shape[1], table.shape[1]))
+    for drawn in by_day:
+        table.take(drawn, axis=0, out=step, mode="clip")  # "raise" would buffer the output
+        fall += step
+        np.minimum(fall, zero, out=fall)
+        np.minimum(deepest, fall, out=deepest)
+    return np.asarray(deepest)

@@ -1,0 +1,133 @@
+"""Is a gap more than luck? The paired bootstrap over days and seeds."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from retest.stats.curves import Curves, Floats
+from retest.stats.days import AsObserved, Resamples
+from retest.stats.metrics import Metric, evaluate
+from retest.stats.power import Noise, SeedNoise
+from retest.stats.seeds import Interval
+
+MIN_PERIODS = 30
+# Differences this small are ties, so that rounding cannot move a p-value from one machine to the next.
+TIE = 1e-11
+
+
+@dataclass(frozen=True)
+class Scores:
+    """One metric of several runs. `tested` and `resampled` (resamples × runs) are on the test's scale."""
+
+    values: Floats
+    tested: Floats
+    resampled: Floats
+
+    def __getitem__(self, runs: slice | list[int]) -> "Scores":
+        return Scores(self.values[runs], self.tested[runs], self.resampled[:, runs])
+
+    def defined(self) -> "Scores":
+        known = np.isfinite(self.values)
+        return self if known.all() else self[np.flatnonzero(known).tolist()]
+
+
+@dataclass(frozen=True)
+class GapTest:
+    """The seed mean of a metric minus a rival's. Gaps and bounds are in the metric's own units."""
+
+    metric: str
+    estimate: float
+    interval: Interval
+    """Two-sided, 95%."""
+    bound: float
+    """The one-sided 95% bound on the side that favours the strategy."""
+    p_value: float
+    """One-sided, against "the strategy is no better than its rival"."""
+    p_reverse: float
+    """One-sided, against "the strategy is no worse than its rival"."""
+    noise: Noise
+
+
+def score(metric: Metric, curves: Curves, resamples: Resamples) -> Scores | None:
+    """Every run's metric on every resample; None where no test is possible."""
+    if metric.formula is None or not metric.testable or curves.periods < MIN_PERIODS:
+        return None
+    statistic = metric.log_growth or metric.formula
+    return Scores(
+        evaluate(metric.formula, curves, AsObserved())[0],
+        evaluate(statistic, curves, AsObserved())[0],
+        evaluate(statistic, curves, resamples),
+    )
+
+
+def _seed_noise(scores: Scores, usable: Floats) -> SeedNoise:
+    """Split the variance between seeds into what resampling days already produces, and the rest."""
+    seeds = len(scores.tested)
+    apart = usable - usable.mean(axis=1, keepdims=True)
+    from_days = float(apart.var(axis=0, ddof=1).sum()) / (seeds - 1)
+    return SeedNoise(seeds, from_days, max(0.0, float(scores.tested.var(ddof=1)) - from_days))
+
+
+def compare_scores(
+    metric: Metric, ours: Scores | None, rival: Scores | None, resamples: Resamples
+) -> GapTest | None:
+    """Test two sets of scores made on the same resamples; None where the metric is undefined."""
+    if ours is None or rival is None:
+        return None
+    ours, rival = ours.defined(), rival.defined()
+    if not len(ours.values) or not len(rival.values):
+        return None
+    gaps = ours.resampled.mean(axis=1) - rival.resampled.mean(axis=1)
+    usable = np.isfinite(gaps)
+    if usable.mean() < 0.5:
+        return None
+    # Centred on their own mean: a resampled drawdown is biased, and the observed gap is not its centre.
+    errors = gaps[usable] - gaps[usable].mean()
+    day_variance = float(errors.var(ddof=1))
+    sources = []
+    for side, scores in enumerate((ours, rival)):
+        if len(scores.values) > 1:
+            source = _seed_noise(scores, scores.resampled[usable])
+            errors += math.sqrt(source.variance) * resamples.student(source.seeds - 1, side)[usable]
+            sources.append(source)
+    return _conclude(metric, ours, rival, errors, resamples.count, Noise(day_variance, tuple(sources)))
+
+
+def _conclude(
+    metric: Metric, ours: Scores, rival: Scores, errors: Floats, count: int, noise: Noise
+) -> GapTest:
+    gap = float(ours.tested.mean() - rival.tested.mean())
+
+    def p_value(direction: int) -> float:
+        # A resample on which the metric is undefined counts against significance.
+        smaller = int(np.count_nonzero(direction * errors < direction * gap - TIE))
+        return (1 + count - smaller) / (1 + count)
+
+    estimate = float(ours.values.mean() - rival.values.mean())
+    shifts = -np.quantile(errors, [0.975, 0.025, 0.05 if metric.direction > 0 else 0.95])
+    if metric.log_growth:
+        with np.errstate(over="ignore"):
+            shifts = np.exp(ours.tested).mean() * np.expm1(shifts)
+    low, high, bound = (estimate + float(shift) for shift in shifts)
+    better, worse = p_value(metric.direction), p_value(-metric.direction)
+    return GapTest(metric.name, estimate, (low, high), bound, better, worse, noise)
+
+
+def gap_test(metric: Metric, ours: Curves, rival: Curves, resamples: Resamples) -> GapTest | None:
+    """The days-and-seeds test. Pass `ours.ensemble()` for the test of the seed-averaged returns."""
+    return compare_scores(metric, score(metric, ours, resamples), score(metric, rival, resamples), resamples)
+
+
+def optimal_block(returns: Floats) -> float:
+    """The mean block length that Politis and White's rule gives for one series."""
+    from arch.bootstrap import optimal_block_length
+
+    if np.ptp(returns) < TIE:
+        return 1.0
+    return max(1.0, round(float(optimal_block_length(returns)["stationary"].iloc[0]), 1))
+
+
+def monte_carlo_error(p_value: float, resamples: int) -> float:
+    """How far another bootstrap seed could move a p-value, 95 times in 100."""
+    return 1.96 * math.sqrt(p_value * (1 - p_value) / resamples)

@@ -1,0 +1,105 @@
+"""The smallest gap that a test would find four times in five, and what a smaller gap would need."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import stdtrit
+
+from retest.stats.curves import Floats
+from retest.stats.metrics import Metric
+
+POWER = 0.8
+MOST_YEARS = 1000
+MOST_SEEDS = 1000
+
+
+@dataclass(frozen=True)
+class SeedNoise:
+    """The variance between one strategy's seeds, in two parts."""
+
+    seeds: int
+    from_days: float
+    """The part that a longer window averages away; resampling days already produces it."""
+    lasting: float
+
+    @property
+    def variance(self) -> float:
+        """What the lasting part adds to the variance of the seed mean."""
+        return self.lasting / self.seeds
+
+
+@dataclass(frozen=True)
+class Noise:
+    """The sampling variance of a gap, on the scale that is tested."""
+
+    day_variance: float
+    sources: tuple[SeedNoise, ...] = ()
+
+    @property
+    def standard_error(self) -> float:
+        return math.sqrt(self.day_variance + sum(source.variance for source in self.sources))
+
+    def detectable(self, alpha: float) -> float:
+        return float(self._detectable(alpha))
+
+    def years_needed(self, gap: float, alpha: float, years: float) -> int | None:
+        """The window, with these seeds, that would detect `gap`; None if none would."""
+        candidates = np.arange(1, MOST_YEARS + 1)
+        enough = self._detectable(alpha, longer=candidates / years) <= gap
+        return int(candidates[enough][0]) if enough.any() else None
+
+    def seeds_needed(self, gap: float, alpha: float) -> int | None:
+        """The seeds, on this window, that would detect `gap`; None if no number would."""
+        candidates = np.arange(2, MOST_SEEDS + 1)
+        enough = self._detectable(alpha, seeds=candidates) <= gap
+        return int(candidates[enough][0]) if self.sources and enough.any() else None
+
+    def _detectable(self, alpha: float, longer: ArrayLike = 1.0, seeds: ArrayLike | None = None) -> Floats:
+        shared = max(0.0, self.day_variance - sum(each.from_days / each.seeds for each in self.sources))
+        variance, unsteadiness = np.divide(shared, longer), np.zeros(())
+        for source in self.sources:
+            count = np.asarray(source.seeds if seeds is None else seeds)
+            variance = variance + (np.divide(source.from_days, longer) + source.lasting) / count
+            unsteadiness = unsteadiness + (source.lasting / count) ** 2 / (count - 1)
+        with np.errstate(divide="ignore", invalid="ignore"):
+            freedom = np.where(unsteadiness > 0, variance**2 / unsteadiness, np.inf)
+        return np.asarray((stdtrit(freedom, 1 - alpha) + stdtrit(freedom, POWER)) * np.sqrt(variance))
+
+
+@dataclass(frozen=True)
+class Detectable:
+    """In the metric's units, and positive whichever way is better. None: not known, or nothing would do."""
+
+    effect: float
+    effect_adjusted: float
+    """At the level divided by the number of tests."""
+    claimed_gap: float | None
+    years_needed: int | None
+    seeds_needed: int | None
+
+
+def detectable_effect(
+    metric: Metric,
+    noise: Noise,
+    rival: float,
+    years: float,
+    alpha: float = 0.05,
+    tests: int = 1,
+    claimed_gap: float | None = None,
+) -> Detectable | None:
+    """What a test could find over a rival whose metric is `rival`, and what `claimed_gap` would need."""
+    growth = rival if metric.name == "final_value" else 1 + rival
+    if not metric.has_power or (metric.log_growth and growth <= 0):
+        return None
+    strict = alpha / max(1, tests)
+    effects = np.array([noise.detectable(alpha), noise.detectable(strict)])
+    if metric.log_growth:
+        with np.errstate(over="ignore"):
+            effects = growth * np.expm1(effects)
+    if claimed_gap is None or not claimed_gap > 0:
+        return Detectable(float(effects[0]), float(effects[1]), None, None, None)
+    gap = math.log1p(claimed_gap / growth) if metric.log_growth else claimed_gap
+    needs = noise.years_needed(gap, strict, years), noise.seeds_needed(gap, strict)
+    return Detectable(float(effects[0]), float(effects[1]), claimed_gap, *needs)

@@ -1,0 +1,72 @@
+"""Least squares with Newey-West errors, for many runs on the same regressors."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from retest.stats.curves import NO_SPREAD, Floats, ratio
+from retest.stats.plain import plain
+
+
+@dataclass(frozen=True)
+class Regression:
+    """`coefficients` and `t` are runs × (1 + regressors), the intercept first."""
+
+    coefficients: Floats
+    t: Floats
+    r_squared: Floats
+    lags: int
+
+
+def newey_west_lags(periods: int) -> int:
+    return int(4 * (periods / 100) ** (2 / 9))
+
+
+def hac_regression(returns: Floats, regressors: Floats, lags: int | None = None) -> Regression:
+    """Regress each row of `returns` on periods × regressors. Bartlett weights, no small-sample factor."""
+    runs, periods = returns.shape
+    lags = newey_west_lags(periods) if lags is None else lags
+    design = np.column_stack([np.ones(periods), regressors])
+    if np.linalg.matrix_rank(design / np.sqrt(periods), tol=NO_SPREAD) < design.shape[1]:
+        undefined = np.full((runs, design.shape[1]), np.nan)
+        return Regression(undefined, undefined, undefined[:, 0], lags)
+    projection = np.linalg.pinv(design)
+    coefficients = returns @ projection.T
+    residuals = returns - coefficients @ design.T
+    errors = np.stack([np.sqrt(_bartlett_sum(residuals * row, lags)) for row in projection], axis=1)
+    errors[residuals.std(axis=1) <= NO_SPREAD] = np.nan
+    r_squared = 1 - ratio(residuals.std(axis=1), returns.std(axis=1)) ** 2
+    return Regression(coefficients, coefficients / np.where(errors > 0, errors, np.nan), r_squared, lags)
+
+
+def _bartlett_sum(scores: Floats, lags: int) -> Floats:
+    total = np.vecdot(scores, scores)
+    for lag in range(1, lags + 1):
+        total += 2 * (1 - lag / (lags + 1)) * np.vecdot(scores[:, lag:], scores[:, :-lag])
+    return np.asarray(np.maximum(total, 0.0))
+
+
+def factor_regression(
+    returns: ArrayLike, factors: ArrayLike, names: Sequence[str], periods_per_year: float
+) -> dict[str, Any]:
+    """One run's excess returns on periods × factors, as JSON. Periods that lack a factor are left out."""
+    excess = np.asarray(returns, dtype=float)
+    regressors = np.asarray(factors, dtype=float).reshape(len(excess), len(names))
+    known = np.isfinite(excess) & np.isfinite(regressors).all(axis=1)
+    periods = int(known.sum())
+    coefficients = t = np.full(1 + len(names), np.nan)
+    r_squared = np.nan
+    if periods > 1 + len(names):
+        fit = hac_regression(excess[None, known], regressors[known])
+        coefficients, t, r_squared = fit.coefficients[0], fit.t[0], fit.r_squared[0]
+    return {
+        "alpha": plain(coefficients[0] * periods_per_year),
+        "alpha_t": plain(t[0]),
+        "loadings": dict(zip(names, plain(coefficients[1:]), strict=True)),
+        "loading_t": dict(zip(names, plain(t[1:]), strict=True)),
+        "r_squared": plain(r_squared),
+        "periods": periods,
+    }
