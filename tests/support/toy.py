@@ -2,7 +2,25 @@
 
 import gymnasium
 import numpy as np
+import pytest
+import torch
 from gymnasium import spaces
+
+DEVICES = [
+    "cpu",
+    pytest.param("cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")),
+]
+
+_NETWORK = {"policy_kwargs": {"net_arch": [12, 9]}}
+_OFF_POLICY = {"learning_starts": 18, "batch_size": 8, "buffer_size": 1000, **_NETWORK}
+SMALL = {
+    "a2c": _NETWORK,
+    "ppo": {"n_steps": 16, "batch_size": 8, "n_epochs": 3, **_NETWORK},
+    "ddpg": _OFF_POLICY,
+    "td3": _OFF_POLICY,
+    "sac": _OFF_POLICY,
+    "dqn": {"exploration_fraction": 0.8, "target_update_interval": 10, **_OFF_POLICY},
+}
 
 
 class ToyAccounts:

@@ -1,5 +1,6 @@
 """A group of seeds that train together."""
 
+import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -13,10 +14,21 @@ from threadpoolctl import threadpool_limits
 from retest.errors import BadInput
 from retest.lockstep.environment import BatchEnv
 from retest.lockstep.models import Recipe, borrowed_streams
+from retest.lockstep.off_policy import SacTrainer, Td3Trainer
+from retest.lockstep.on_policy import OnPolicyTrainer
 from retest.lockstep.plain import PlainTrainer
 from retest.lockstep.snapshot import Snapshot
+from retest.lockstep.support import check
+from retest.lockstep.trainer import LockstepTrainer
 
 ALGORITHMS = {"a2c": A2C, "ppo": PPO, "ddpg": DDPG, "td3": TD3, "sac": SAC, "dqn": DQN}
+TRAINERS: dict[type, type[LockstepTrainer]] = {
+    A2C: OnPolicyTrainer,
+    PPO: OnPolicyTrainer,
+    DDPG: Td3Trainer,
+    TD3: Td3Trainer,
+    SAC: SacTrainer,
+}
 
 
 class Cohort:
@@ -34,17 +46,25 @@ class Cohort:
         hyperparameters: Mapping[str, Any],
         *,
         normalize_observations: bool,
+        clip_observations: float = 10.0,
         device: str = "cpu",
         total_steps: int | None = None,
     ) -> None:
+        if isinstance(algorithm, str) and algorithm not in ALGORITHMS:
+            raise BadInput(f"the algorithm is {algorithm!r}; use one of {', '.join(ALGORITHMS)}")
         kind = ALGORITHMS[algorithm] if isinstance(algorithm, str) else algorithm
-        self.seeds = list(seeds)
-        self._recipe = Recipe(kind, hyperparameters, normalize_observations, device, total_steps)
+        clip = clip_observations if normalize_observations else None
+        recipe = Recipe(kind, hyperparameters, clip, device, total_steps)
+        self.seeds = [int(seed) for seed in seeds]
+        check(recipe, env, self.seeds)
+        self._device = device
         self._asked = 0
-        if len(seeds) > 1:
-            raise BadInput("lockstep is on its way")
+        self._trainer: PlainTrainer | LockstepTrainer
         with _isolated(device):
-            self._trainer = PlainTrainer(self._recipe, env, seeds[0])
+            if len(self.seeds) == 1:
+                self._trainer = PlainTrainer(recipe, env, self.seeds[0])
+            else:
+                self._trainer = TRAINERS[kind](recipe, env, self.seeds)
 
     @property
     def steps(self) -> int:
@@ -56,7 +76,10 @@ class Cohort:
         """The reason, by index into `seeds`, for each seed whose policy is of no use."""
         broken = [index for index, finite in enumerate(self._trainer.finite()) if not finite]
         failed_at = dict.fromkeys(broken, self.steps) | self._trainer.failed_at
-        return {index: f"non-finite policy by step {step:,}" for index, step in sorted(failed_at.items())}
+        return {
+            index: f"non-finite weights or gradients by step {step:,}"
+            for index, step in sorted(failed_at.items())
+        }
 
     def learn(self, steps: int) -> None:
         """Train each seed for `steps` more. How a budget is sliced does not change the result.
@@ -65,7 +88,7 @@ class Cohort:
         """
         self._asked += steps
         if self.steps < self._asked and len(self._trainer.failed_at) < len(self.seeds):
-            with _isolated(self._recipe.device):
+            with _isolated(self._device):
                 self._trainer.learn_until(self._asked)
 
     def set_env(self, env: BatchEnv) -> None:
@@ -78,14 +101,22 @@ class Cohort:
         return self._trainer.snapshot(index)
 
     def save(self, path: Path) -> None:
-        """Write the whole state of training, the environment included."""
-        with path.open("wb") as file:
-            torch.save(self, file, pickle_protocol=4)
+        """Write the whole state of training, the environment included. A failure leaves the old file."""
+        # Streamed, since the replay memory is too large to hold a second time as bytes.
+        draft = path.with_name(f".{path.name}.draft")
+        try:
+            with draft.open("wb") as file:
+                torch.save(self, file, pickle_protocol=4)
+                file.flush()
+                os.fsync(file.fileno())
+            draft.replace(path)
+        finally:
+            draft.unlink(missing_ok=True)
 
     @staticmethod
     def load(path: Path) -> "Cohort":
         """Resume bit for bit. The file is a pickle: load only what this machine saved."""
-        cohort: Cohort = torch.load(path, weights_only=False)
+        cohort: Cohort = torch.load(path, weights_only=False, mmap=True)
         return cohort
 
 

@@ -25,7 +25,8 @@ class Recipe:
 
     algorithm: type[BaseAlgorithm]
     hyperparameters: Mapping[str, Any]
-    normalize_observations: bool
+    clip_observations: float | None
+    """The bound on standardised observations, or None to leave observations raw."""
     device: str
     total_steps: int | None
 
@@ -40,15 +41,25 @@ class Recipe:
         return model
 
 
-def actor_modules(policy: Any) -> list[nn.Module]:
-    """The modules that lead, in order, from an observation to the deterministic action."""
+def linear_layers(*modules: nn.Module) -> list[nn.Linear]:
+    return [module for module in nn.Sequential(*modules).modules() if isinstance(module, nn.Linear)]
+
+
+def actor_layers(policy: Any) -> list[nn.Linear]:
+    """The layers that lead, in order, from an observation to the deterministic action."""
     if isinstance(policy, ActorCriticPolicy):
-        return [policy.mlp_extractor.policy_net, policy.action_net]
+        return linear_layers(policy.mlp_extractor.policy_net, policy.action_net)
     if isinstance(policy, DQNPolicy):
-        return [policy.q_net.q_net]
+        return linear_layers(policy.q_net.q_net)
     if isinstance(policy, SACPolicy):
-        return [policy.actor.latent_pi, policy.actor.mu]
-    return [policy.actor.mu]
+        return linear_layers(policy.actor.latent_pi, policy.actor.mu)
+    return linear_layers(policy.actor.mu)
+
+
+def optimizers_of(model: Any) -> list[Any]:
+    """An overflow in an optimiser's moments freezes the weights without making them NaN."""
+    found = [getattr(module, "optimizer", None) for module in model.policy.modules()]
+    return [optimizer for optimizer in [*found, getattr(model, "ent_coef_optimizer", None)] if optimizer]
 
 
 @dataclass(frozen=True)

@@ -7,19 +7,20 @@ import numpy as np
 from stable_baselines3.common.buffers import ReplayBuffer
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.vec_env import VecEnv, VecNormalize
-from torch import nn
 
 from retest.lockstep.environment import Array, BatchEnv, NonFiniteAction, VecAdapter
-from retest.lockstep.models import GlobalStreams, Recipe, actor_modules
-from retest.lockstep.snapshot import Snapshot, take_snapshot
+from retest.lockstep.models import GlobalStreams, Recipe, actor_layers, optimizers_of
+from retest.lockstep.normalization import Scaling
+from retest.lockstep.snapshot import ActorHead, Snapshot, take_snapshot
 
 
 class PlainTrainer:
     def __init__(self, recipe: Recipe, env: BatchEnv, seed: int) -> None:
         self.recipe = recipe
         self.adapter = VecAdapter(env, 1)
+        clip = recipe.clip_observations
         self.normalizer = (
-            VecNormalize(self.adapter, norm_reward=False) if recipe.normalize_observations else None
+            None if clip is None else VecNormalize(self.adapter, norm_reward=False, clip_obs=clip)
         )
         self.model = recipe.build(self._wrapped(), seed)
         self.streams = GlobalStreams.capture(recipe.device)
@@ -48,14 +49,22 @@ class PlainTrainer:
             self.model.action_noise.reset()
 
     def finite(self) -> list[bool]:
-        return [all(bool(weights.isfinite().all()) for weights in self.model.policy.parameters())]
+        moments = [
+            moment
+            for optimizer in optimizers_of(self.model)
+            for state in optimizer.state.values()
+            for moment in state.values()
+        ]
+        return [all(bool(part.isfinite().all()) for part in [*self.model.policy.parameters(), *moments])]
 
     def snapshot(self, index: int) -> Snapshot:
-        modules = nn.Sequential(*actor_modules(self.model.policy)).modules()
-        linear = [module for module in modules if isinstance(module, nn.Linear)]
+        linear = actor_layers(self.model.policy)
         layers = [(layer.weight.numpy(force=True).T, layer.bias.numpy(force=True)) for layer in linear]
-        running: Any = self.normalizer and self.normalizer.obs_rms
-        return take_snapshot(layers, self.model.policy, running and (running.mean, running.var))
+        scaling = None
+        if self.normalizer is not None:
+            running: Any = self.normalizer.obs_rms
+            scaling = Scaling.from_moments(running.mean, running.var, self.normalizer.clip_obs)
+        return take_snapshot(layers, ActorHead.of(self.model.policy), scaling)
 
     def _wrapped(self) -> VecEnv:
         return self.normalizer or self.adapter

@@ -1,13 +1,13 @@
 """A trained actor as plain arrays, and the function that acts on them."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from gymnasium import spaces
 
 from retest.lockstep.environment import Array
-from retest.lockstep.normalization import spread, standardize
+from retest.lockstep.normalization import Scaling
 
 Snapshot = dict[str, Array]
 """Fit for `numpy.savez`, and for `numpy.load` without pickle."""
@@ -15,22 +15,34 @@ Snapshot = dict[str, Array]
 ACTIVATIONS: dict[str, Callable[[Array], Array]] = {"ReLU": lambda x: np.maximum(x, 0), "Tanh": np.tanh}
 
 
+class ActorHead(NamedTuple):
+    """What an actor is, apart from its weights."""
+
+    activation: str
+    space: Any
+    squashes: bool
+
+    @classmethod
+    def of(cls, policy: Any) -> "ActorHead":
+        return cls(policy.activation_fn.__name__, policy.action_space, policy.squash_output)
+
+
 def take_snapshot(
-    layers: Sequence[tuple[Array, Array]], policy: Any, statistics: tuple[Array, Array] | None
+    layers: Sequence[tuple[Array, Array]], head: ActorHead, scaling: Scaling | None
 ) -> Snapshot:
-    """Copy an actor's (inputs × outputs weight, bias) pairs and its observations' mean and variance."""
-    snapshot = {"activation": np.array(policy.activation_fn.__name__), "layers": np.array(len(layers))}
+    """`layers` are pairs of an (inputs, outputs) weight and a bias."""
+    parts: dict[str, Any] = {"activation": head.activation, "layers": len(layers), "output": "argmax"}
     for depth, (weight, bias) in enumerate(layers):
-        snapshot |= {f"weight{depth}": weight.copy(), f"bias{depth}": bias.copy()}
-    space = policy.action_space
-    if isinstance(space, spaces.Box):
-        snapshot |= {"low": space.low.copy(), "high": space.high.copy()}
-        snapshot["output"] = np.array("squash" if policy.squash_output else "clip")
-    else:
-        snapshot["output"] = np.array("argmax")
-    if statistics is not None:
-        snapshot |= {"mean": statistics[0].copy(), "variance": statistics[1].copy()}
-    return snapshot
+        parts |= {f"weight{depth}": weight, f"bias{depth}": bias}
+    if isinstance(head.space, spaces.Box):
+        parts |= {
+            "low": head.space.low,
+            "high": head.space.high,
+            "output": "squash" if head.squashes else "clip",
+        }
+    if scaling is not None:
+        parts |= scaling._asdict()
+    return {name: np.array(part, order="C") for name, part in parts.items()}
 
 
 def make_actor(snapshot: Mapping[str, Array]) -> Callable[[Array], Array]:
@@ -38,12 +50,14 @@ def make_actor(snapshot: Mapping[str, Array]) -> Callable[[Array], Array]:
     layers = [(snapshot[f"weight{i}"], snapshot[f"bias{i}"]) for i in range(int(snapshot["layers"]))]
     activation = ACTIVATIONS[str(snapshot["activation"])]
     to_action = _output_rule(snapshot)
-    scaling = (snapshot["mean"], spread(snapshot["variance"])) if "mean" in snapshot else None
+    scaling = None
+    if "mean" in snapshot:
+        scaling = Scaling(snapshot["mean"], snapshot["deviation"], float(snapshot["clip"]))
 
     def act(observations: Array) -> Array:
         x = np.asarray(observations, dtype=np.float32)
         if scaling is not None:
-            x = standardize(x, *scaling)
+            x = scaling.apply(x)
         for weight, bias in layers[:-1]:
             x = activation(x @ weight + bias)
         weight, bias = layers[-1]

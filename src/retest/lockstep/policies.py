@@ -1,0 +1,121 @@
+"""A cohort's policies, offering what the `train` methods of stable-baselines3 call."""
+
+from collections.abc import Sequence
+from typing import Any, Self
+
+import torch
+from stable_baselines3.common.distributions import DiagGaussianDistribution, SquashedDiagGaussianDistribution
+from stable_baselines3.sac.policies import LOG_STD_MAX, LOG_STD_MIN
+from torch import Tensor, nn
+from torch.distributions import Normal
+
+from retest.lockstep.models import actor_layers, linear_layers
+from retest.lockstep.networks import Mlp, Weights, repeated, stack_layers
+from retest.lockstep.optimizer import CohortOptimizer
+
+
+class Gaussian(DiagGaussianDistribution):
+    def proba_distribution(self, mean_actions: Tensor, log_std: Tensor) -> Self:
+        # Validation is slow, and would let one seed's NaN stop them all.
+        self.distribution = Normal(mean_actions, log_std.exp(), validate_args=False)
+        return self
+
+
+class SquashedGaussian(SquashedDiagGaussianDistribution, Gaussian):
+    """The squashed distribution over `Gaussian`'s unvalidated normal."""
+
+
+class Policy(nn.Module):
+    def set_training_mode(self, mode: bool) -> None:
+        """No layer here depends on the mode."""
+
+
+class ActorCritic(Policy):
+    """The policy of A2C and PPO."""
+
+    def __init__(self, plain: Sequence[Any], max_grad_norm: float, device: str) -> None:
+        super().__init__()
+        actor = stack_layers([actor_layers(policy) for policy in plain])
+        critic = stack_layers([linear_layers(p.mlp_extractor.value_net, p.value_net) for p in plain])
+        log_std = torch.stack([policy.log_std[None] for policy in plain])
+        self.weights = Weights([*actor, *critic, log_std], device)
+        activation = plain[0].activation_fn.__name__
+        self.mean = Mlp(self.weights, slice(len(actor)), activation)
+        self.value = Mlp(self.weights, slice(len(actor), -1), activation)
+        # `train` clips the `.grad` of parameters, which stays None here: the optimiser clips each seed's.
+        self.optimizer = CohortOptimizer(self.weights, plain[0].optimizer, max_grad_norm)
+
+    def deviations(self) -> Tensor:
+        return self.weights.matrices[-1][:, 0].exp()
+
+    def around(self, means: Tensor) -> Gaussian:
+        log_std = repeated(self.weights, -1, len(means) // len(self.weights.values))
+        return Gaussian(means.shape[1]).proba_distribution(means, log_std)
+
+    def evaluate_actions(self, observations: Tensor, actions: Tensor) -> tuple[Tensor, Tensor, Tensor | None]:
+        distribution = self.around(self.mean(observations))
+        return self.value(observations), distribution.log_prob(actions), distribution.entropy()
+
+
+class Actor(nn.Module):
+    """The actor of DDPG and TD3."""
+
+    optimizer: CohortOptimizer
+
+    def __init__(self, plain: Sequence[Any], device: str) -> None:
+        super().__init__()
+        self.weights = Weights(stack_layers([actor_layers(policy) for policy in plain]), device)
+        self.mlp = Mlp(self.weights, slice(None), plain[0].activation_fn.__name__, squash=True)
+
+    def forward(self, observations: Tensor) -> Tensor:
+        return self.mlp(observations)
+
+
+class StochasticActor(nn.Module):
+    """The actor of SAC. Its last layer gives the means and then the log deviations."""
+
+    optimizer: CohortOptimizer
+
+    def __init__(self, plain: Sequence[Any], shocks: Any, device: str) -> None:
+        """`next(shocks)` gives the standard normal draws for a batch."""
+        super().__init__()
+        *trunk, weight, bias = stack_layers([actor_layers(policy) for policy in plain])
+        log_std = stack_layers([[policy.actor.log_std] for policy in plain])
+        heads = [torch.cat(pair, dim=2) for pair in zip((weight, bias), log_std, strict=True)]
+        self.weights = Weights([*trunk, *heads], device)
+        self.mlp = Mlp(self.weights, slice(None), plain[0].activation_fn.__name__)
+        self.shocks = shocks
+
+    def forward(self, observations: Tensor, shocks: Tensor) -> tuple[SquashedGaussian, Tensor]:
+        """The distribution of actions, and a draw from it before squashing."""
+        means, log_std = self.mlp(observations).chunk(2, dim=1)
+        distribution = SquashedGaussian(means.shape[1])
+        distribution.proba_distribution(means, log_std.clamp(LOG_STD_MIN, LOG_STD_MAX))
+        return distribution, means + shocks * distribution.distribution.scale
+
+    def action_log_prob(self, observations: Tensor) -> tuple[Tensor, Tensor]:
+        distribution, draws = self(observations, next(self.shocks))
+        actions = draws.tanh()
+        return actions, distribution.log_prob(actions, draws)
+
+
+class Critic(nn.Module):
+    """The Q-networks of DDPG, TD3 and SAC."""
+
+    optimizer: CohortOptimizer
+
+    def __init__(self, plain: Sequence[Any], device: str) -> None:
+        super().__init__()
+        matrices = stack_layers([linear_layers(*policy.critic.q_networks) for policy in plain])
+        self.weights = Weights(matrices, device)
+        each = len(matrices) // plain[0].critic.n_critics
+        activation = plain[0].activation_fn.__name__
+        self.mlps = [
+            Mlp(self.weights, slice(at, at + each), activation) for at in range(0, len(matrices), each)
+        ]
+
+    def forward(self, observations: Tensor, actions: Tensor) -> tuple[Tensor, ...]:
+        return tuple(mlp(observations, actions) for mlp in self.mlps)
+
+    def q1_forward(self, observations: Tensor, actions: Tensor) -> Tensor:
+        return self.mlps[0](observations, actions)

@@ -1,0 +1,88 @@
+"""A cohort's replay memory. Each observation is kept once, on the device that trains."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from retest.lockstep.environment import Array
+
+
+class Replay:
+    """The last `capacity` transitions of every seed.
+
+    A frame holds each seed's observation, with the action taken there and its reward. The next frame holds
+    where that led. After an episode's end, one more frame starts the next episode.
+    """
+
+    def __init__(self, capacity: int, expected: int, shape: tuple[int, int, int], device: str) -> None:
+        """`shape` counts the seeds, inputs and actions. Room is reserved for `expected` transitions."""
+        seeds, self.inputs, actions = shape
+        self.capacity = capacity
+        # At worst, every transition needs two frames.
+        self.ring = 2 * capacity + 1
+        self.written = 0
+        self.added = 0
+        self.frame_of = np.zeros(capacity, dtype=np.int64)
+        room = min(self.ring, expected + expected // 16 + 1)
+        self.observations = torch.empty(room, seeds, self.inputs, device=device)
+        self.outcomes = torch.empty(room, seeds, actions + 1, device=device)
+
+    def __len__(self) -> int:
+        return min(self.added, self.capacity)
+
+    def begin(self, observations: Array) -> None:
+        """Set where the next transition starts, if that is not where the last one led."""
+        if self.written == len(self.observations) < self.ring:
+            self._reserve(min(self.ring, 2 * self.written))
+        self.observations[self.written % self.ring].copy_(torch.from_numpy(observations), non_blocking=True)
+        self.written += 1
+
+    def add(self, actions: Array, rewards: Array, next_observations: Array) -> None:
+        frame = (self.written - 1) % self.ring
+        outcome = np.concatenate([actions, rewards[:, None]], axis=1, dtype=np.float32)
+        self.outcomes[frame].copy_(torch.from_numpy(outcome), non_blocking=True)
+        self.frame_of[self.added % self.capacity] = frame
+        self.added += 1
+        self.begin(next_observations)
+
+    def rows(self, transitions: Array) -> Array:
+        """Where each seed's `transitions` start, and where they lead: arguments for `gather`."""
+        frames = self.frame_of[transitions]
+        seeds = len(transitions)
+        return np.stack([frames, (frames + 1) % self.ring]) * seeds + np.arange(seeds)[:, None]
+
+    def gather(self, rows: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """Observations and next observations as (2, seeds, batch, inputs), then actions and rewards."""
+        observations = self.observations.flatten(0, 1).index_select(0, rows.flatten())
+        outcomes = self.outcomes.flatten(0, 1).index_select(0, rows[0].flatten())
+        return observations.view(*rows.shape, -1), outcomes[:, :-1], outcomes[:, -1:]
+
+    def _reserve(self, room: int) -> None:
+        self.observations, self.outcomes = (
+            _with_room(self.observations, room),
+            _with_room(self.outcomes, room),
+        )
+
+    def __getstate__(self) -> dict[str, Any]:
+        # Through NumPy, so that a checkpoint holds the frames written and not the storage behind them.
+        filled = {
+            name: torch.from_numpy(getattr(self, name)[: self.written].cpu().numpy())
+            for name in ("observations", "outcomes")
+        }
+        layout = (len(self.observations), self.observations.device)
+        return {**vars(self), **filled, "frame_of": self.frame_of[: len(self)], "layout": layout}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        room, device = state.pop("layout")
+        vars(self).update(state)
+        self.frame_of = np.pad(self.frame_of, (0, self.capacity - len(self.frame_of)))
+        self.observations, self.outcomes = self.observations.to(device), self.outcomes.to(device)
+        self._reserve(room)
+
+
+def _with_room(frames: Tensor, room: int) -> Tensor:
+    larger = frames.new_empty(room, *frames.shape[1:])
+    larger[: len(frames)] = frames
+    return larger

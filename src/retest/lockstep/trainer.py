@@ -1,0 +1,96 @@
+"""What the on-policy and the off-policy cohorts have in common."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from retest.lockstep.accounts import Accounts
+from retest.lockstep.environment import Array, BatchEnv, VecAdapter
+from retest.lockstep.models import Recipe, optimizers_of
+from retest.lockstep.normalization import Scaling
+from retest.lockstep.snapshot import ActorHead, Snapshot, take_snapshot
+from retest.lockstep.streams import SeedStreams
+
+# Just under the largest block whose release makes glibc raise its thresholds for returning memory.
+HEAP_PRIMER_BYTES = 31 * 2**20
+
+
+class LockstepTrainer(ABC):
+    """Collects experience for all seeds at once, and updates them through `model.train`.
+
+    `model` is a stable-baselines3 model whose networks, optimisers and buffer are the cohort's.
+    """
+
+    def __init__(self, recipe: Recipe, env: BatchEnv, seeds: Sequence[int]) -> None:
+        self.device = recipe.device
+        self.accounts = Accounts(env, len(seeds), recipe.clip_observations)
+        self.streams = SeedStreams()
+        models = []
+        for seed in seeds:
+            models.append(recipe.build(VecAdapter(env, 1), seed, device="cpu"))
+            self.streams.take_over(models[-1])
+        self.model = models[0]
+        self.model.env = None
+        self.head = ActorHead.of(self.model.policy)
+        self._take_over(models, recipe)
+
+    @abstractmethod
+    def _take_over(self, models: list[Any], recipe: Recipe) -> None:
+        """Stack the models' networks, and put them into `self.model`."""
+
+    @abstractmethod
+    def _rollout_and_train(self) -> None: ...
+
+    @abstractmethod
+    def _actor_layers(self, index: int) -> list[tuple[Array, Array]]: ...
+
+    @property
+    def steps(self) -> int:
+        return self.accounts.steps
+
+    @property
+    def failed_at(self) -> dict[int, int]:
+        return self.accounts.failed_at
+
+    def learn_until(self, steps: int) -> None:
+        with _fast_arithmetic():
+            if not self.accounts.started:
+                self.accounts.start()
+            while self.steps < steps and len(self.failed_at) < len(self.streams.numpy):
+                self._rollout_and_train()
+
+    def set_env(self, env: BatchEnv) -> None:
+        self.accounts.set_env(env)
+
+    def finite(self) -> list[bool]:
+        optimizers = optimizers_of(self.model)
+        state = [part for optimizer in optimizers for part in (optimizer.weights.values, optimizer.squares)]
+        return torch.stack([part.isfinite().all(dim=1) for part in state]).all(dim=0).tolist()
+
+    def snapshot(self, index: int) -> Snapshot:
+        scaling = self.accounts.scaling
+        if scaling is not None:
+            scaling = Scaling(scaling.mean[index], scaling.deviation[index], scaling.clip)
+        return take_snapshot(self._actor_layers(index), self.head, scaling)
+
+    def _on_device(self, array: Array) -> Tensor:
+        return torch.from_numpy(array).to(self.device, non_blocking=True)
+
+
+@contextmanager
+def _fast_arithmetic() -> Iterator[None]:
+    # Otherwise glibc returns each update's temporaries to the kernel, and faults them in again.
+    np.empty(HEAP_PRIMER_BYTES, dtype=np.uint8)
+    # The momentum of a dead unit decays into denormal numbers, which are slow and change nothing.
+    torch.set_flush_denormal(True)
+    try:
+        # A diverged seed computes with NaN until the others finish.
+        with np.errstate(all="ignore"):
+            yield
+    finally:
+        torch.set_flush_denormal(False)
