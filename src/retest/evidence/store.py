@@ -8,7 +8,7 @@ from retest import git
 from retest.errors import BadInput, DamagedLab
 from retest.evidence.encoding import decode, encode, key_in
 from retest.evidence.run import Run, RunKey
-from retest.files import FORMAT, Json, now, parse_record, seal_holds, sealed, text_hash, to_json
+from retest.files import FORMAT, Json, content_hash, now, parse_record, seal_holds, sealed, text_hash, to_json
 from retest.lab import Lab, checked_name
 from retest.limits import MAX_RUNS
 from retest.protocol import registration
@@ -47,6 +47,11 @@ def read_index(lab: Lab, study: str) -> Index:
     if not seal_holds(content):
         raise DamagedLab(f"{lab.name_of(path)} was edited after retest wrote it. Restore it.")
     return Index(content["runs"], content["corrections"])
+
+
+def state(index: Index, last: Registration) -> Json:
+    """Changes whenever the registration or the evidence does, which makes a report stale."""
+    return {"registration": last.sha256, "evidence": content_hash([index.runs, index.corrections])}
 
 
 def add(

@@ -67,8 +67,8 @@ def data_names(part: Any) -> list[str]:
     if not isinstance(part, dict):
         return []
     own = [part[key] for key in ("prices", "data") if isinstance(part.get(key), str)]
-    # A custom strategy's arguments are its own business, whatever they are called.
-    inner = [value for key, value in part.items() if key not in ("arguments", "not_comparable")]
+    # A custom strategy's parameters are its own business, whatever they are called.
+    inner = [value for key, value in part.items() if key not in ("parameters", "not_comparable")]
     return sorted({*own, *data_names(inner)})
 
 

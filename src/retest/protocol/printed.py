@@ -1,7 +1,6 @@
 """Numbers as papers print them, whose precision matters."""
 
 import re
-import unicodedata
 from dataclasses import dataclass
 
 from retest.errors import BadInput
@@ -14,7 +13,7 @@ _NUMBER = re.compile(
         \ ?(?P<percent>%?)[x×]?""",
     re.VERBOSE | re.ASCII,
 )
-_DASHES = str.maketrans(dict.fromkeys("−–—‐‑‒", "-"))
+_PLAIN = str.maketrans(dict.fromkeys("−–—‐‑‒", "-") | dict.fromkeys("\u00a0\u2009\u202f", " ") | {"％": "%"})
 _MOST_CHARACTERS = 40
 
 
@@ -39,7 +38,7 @@ def parse_printed(text: str, metric: str | None = None) -> Printed:
 
     With a drawdown as `metric`, a figure without a sign is a loss. Leave `metric` out for a difference.
     """
-    plain = unicodedata.normalize("NFKC", text).translate(_DASHES).strip()
+    plain = text.translate(_PLAIN).strip()
     if plain.startswith("(") and plain.endswith(")"):
         plain = "-" + plain[1:-1]
     match = _NUMBER.fullmatch(plain) if len(plain) <= _MOST_CHARACTERS else None

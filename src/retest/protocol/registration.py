@@ -29,29 +29,27 @@ class Registration:
 
 def read_history(lab: Lab, study: str) -> list[Registration]:
     """Every registration, oldest first; none if the study is unregistered."""
-    return [
-        Registration(
-            **{key: entry[key] for key in ("number", "time", "commit", "reason", "sha256", "data")},
-            # Keys that retest has gained since get their defaults, which keep the earlier behaviour.
-            protocol=Protocol(
-                study, with_defaults(entry["claims"], CLAIMS), with_defaults(entry["plan"], PLAN)
-            ),
-            evidence_existed=entry["evidence_existed"],
-        )
-        for entry in _entries(lab, study)
-    ]
+    return [_registration(study, entry) for entry in _entries(lab, study)]
 
 
 def read_hashes(lab: Lab, study: str) -> list[str]:
     return [entry["sha256"] for entry in _entries(lab, study)]
 
 
-def appended(lab: Lab, study: str, entry: Json) -> bytes:
-    """The log with one more entry, chained to the last by its hash."""
+def appended(lab: Lab, study: str, entry: Json) -> tuple[bytes, list[Registration]]:
+    """The log with one more entry, chained to the last by its hash; and the history that it holds."""
     entries = _entries(lab, study)
     previous = entries[-1]["sha256"] if entries else None
     entries.append(sealed({"number": len(entries) + 1, "previous": previous, **entry}))
-    return to_json({"format": FORMAT, "registrations": entries})
+    log = to_json({"format": FORMAT, "registrations": entries})
+    return log, [_registration(study, entry) for entry in entries]
+
+
+def _registration(study: str, entry: Json) -> Registration:
+    # Keys that retest has gained since get their defaults, which keep the earlier behaviour.
+    protocol = Protocol(study, with_defaults(entry["claims"], CLAIMS), with_defaults(entry["plan"], PLAN))
+    copied = ("number", "time", "commit", "reason", "sha256", "data", "evidence_existed")
+    return Registration(protocol=protocol, **{key: entry[key] for key in copied})
 
 
 def _entries(lab: Lab, study: str) -> list[Json]:
