@@ -1,0 +1,1 @@
+"""One account for training, validation, tests and baselines."""

@@ -1,0 +1,112 @@
+"""Run a strategy through a window, one decision at each close."""
+
+import numpy as np
+
+from retest.engine.desk import Desk
+from retest.engine.ledger import Ledger
+from retest.engine.targets import checked_targets
+from retest.engine.task import Task
+from retest.engine.view import Actions, Strategy, View
+from retest.engine.weights import variation
+from retest.market.types import Floats, Window
+from retest.market.windows import span_of
+
+# A change of position below this share of equity is rounding, not a trade.
+_SMALLEST_TRADE = 1e-9
+# Decisions that stray less than this from their average hardly depend on what the strategy sees.
+_LEAST_VARIATION = 0.02
+
+
+def backtest(
+    task: Task, strategy: Strategy, window: Window, accounts: int = 1, testing: bool = True
+) -> list[Ledger]:
+    """One ledger per account. `testing` applies the setup's `test_execution`; validation runs without it.
+
+    A ledger's flags are `ruined` (it lost everything), `non-finite-action`, `untradable-target` (weight
+    asked for in an asset that could not be chosen stayed in cash), `constant-action` and `never-trades`.
+    """
+    first, last = span_of(task.market.dates, window)
+    task.require_tradable(first, last)
+    desk = task.desk(accounts, testing)
+    desk.start(np.arange(accounts), np.full(accounts, first))
+    journal = _Journal(desk, last - first)
+    for step in range(last - first):
+        view = View(task, desk, step)
+        decision = strategy.decide(view)
+        if decision is None:
+            desk.step_hold()
+        elif isinstance(decision, Actions):
+            actions = np.reshape(decision.values, (accounts, *(task.action_space.shape or ())))
+            journal.note_actions(step, actions.reshape(accounts, -1))
+            task.action_rule.step(desk, actions)
+        else:
+            target = checked_targets(decision, view, task.name, desk.rules, accounts)
+            journal.note_targets(step, target)
+            desk.step_weights(target)
+        journal.note_close(step + 1)
+    return [journal.ledger(task, account, first) for account in range(accounts)]
+
+
+class _Journal:
+    """Arrays of accounts × closes, filled as the backtest goes."""
+
+    def __init__(self, desk: Desk, steps: int) -> None:
+        self.desk = desk
+        accounts, assets = desk.prices.shape
+        self.equity, self.cash, self.traded, self.fees = np.zeros((4, accounts, steps + 1))
+        self.trades = np.zeros((accounts, steps + 1), dtype=np.int64)
+        self.weights = np.zeros((accounts, steps + 1, assets))
+        self.decided: dict[int, Floats] = {}
+        self.acted = False
+        self.non_finite, self.untradable = np.zeros((2, accounts), dtype=bool)
+        self.shares = desk.accounts.shares.copy()
+        self.note_close(0)
+
+    def note_actions(self, step: int, actions: Floats) -> None:
+        self.decided[step], self.acted = actions.astype(float), True
+        self.non_finite |= ~np.isfinite(actions).all(axis=1)
+
+    def note_targets(self, step: int, target: Floats) -> None:
+        self.decided[step] = target
+        self.untradable |= ((target != 0) & ~self.desk.tradable & (self.shares == 0)).any(axis=1)
+
+    def note_close(self, row: int) -> None:
+        desk, accounts = self.desk, self.desk.accounts
+        self.equity[:, row], self.cash[:, row] = desk.equity, accounts.cash
+        self.traded[:, row], self.fees[:, row] = accounts.traded, accounts.costs
+        self.weights[:, row] = desk.weights
+        moved = np.abs(accounts.shares - self.shares) * desk.prices
+        self.trades[:, row] = (moved > _SMALLEST_TRADE * desk.equity[:, None]).sum(axis=1)
+        self.shares = accounts.shares.copy()
+
+    def _variation(self, task: Task, decisions: Floats) -> float:
+        if not self.decided:
+            return 0
+        made = decisions[list(self.decided)]
+        return task.action_rule.variation(made) if self.acted else variation(made)
+
+    def ledger(self, task: Task, account: int, first: int) -> Ledger:
+        closes = self.equity.shape[1]
+        width = max((decided.shape[1] for decided in self.decided.values()), default=1)
+        decisions = np.full((closes - 1, width), np.nan)
+        for step, decided in self.decided.items():
+            decisions[step, : decided.shape[1]] = decided[account]
+        noticed = {
+            "ruined": self.desk.ruined[account],
+            "non-finite-action": self.non_finite[account],
+            "untradable-target": self.untradable[account],
+            "constant-action": not task.is_baseline and self._variation(task, decisions) < _LEAST_VARIATION,
+            "never-trades": not task.is_baseline and not self.trades[account].any(),
+        }
+        return Ledger(
+            dates=task.market.dates[first : first + closes],
+            tickers=task.market.tickers,
+            equity=self.equity[account],
+            cash=self.cash[account],
+            traded=self.traded[account],
+            fees=self.fees[account],
+            trades=self.trades[account],
+            weights=self.weights[account],
+            decisions=decisions,
+            flags=tuple(flag for flag, raised in noticed.items() if raised),
+        )

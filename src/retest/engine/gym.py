@@ -1,0 +1,71 @@
+"""The environments for one account, as gymnasium expects them."""
+
+from typing import Any
+
+import gymnasium
+import numpy as np
+import pandas as pd
+
+from retest.engine.env import BatchEnv
+from retest.engine.task import build_task
+from retest.market.types import Floats32, Tables
+from retest.market.windows import span_of
+from retest.protocol.plan import resolve_setup
+
+
+class TradingEnv(gymnasium.Env[Floats32, Any]):
+    """Wraps a `BatchEnv` of one account. Only ruin terminates an episode; its last day truncates it."""
+
+    def __init__(self, batch: BatchEnv, dates: np.ndarray) -> None:
+        self.observation_space, self.action_space = batch.observation_space, batch.action_space
+        self.layout = batch.layout
+        self._batch, self._dates = batch, dates
+        self._running = False
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Floats32, dict[str, Any]]:
+        super().reset(seed=seed)
+        if seed is not None:
+            self._batch.episodes.seed([seed])
+        self._running = True
+        return self._batch.reset()[0], self._info()
+
+    def step(self, action: Any) -> tuple[Floats32, float, bool, bool, dict[str, Any]]:
+        if not self._running:
+            raise gymnasium.error.ResetNeeded("No episode is running. Call reset() first.")
+        rewards, ended = self._batch.advance(np.asarray(action)[None])
+        self._running = not ended[0]
+        ruined = bool(self._batch.desk.ruined[0])
+        return (
+            self._batch.observe()[0],
+            float(rewards[0]),
+            ruined,
+            not (self._running or ruined),
+            self._info(),
+        )
+
+    def _info(self) -> dict[str, Any]:
+        desk = self._batch.desk
+        return {"date": self._dates[desk.days[0]], "equity": float(desk.equity[0])}
+
+
+def make_env(
+    prices: pd.DataFrame, *, data: Tables | None = None, testing: bool = False, **setup: Any
+) -> TradingEnv:
+    """An environment on a long table of prices. `setup` takes a plan's keys, `data` further tables.
+
+    It plays episodes from `train`, by default all the days before any `test`. With `testing`, it plays
+    the `test` window as one episode, scaled as in training.
+    """
+    tables = {**(data or {}), "prices": prices}
+    # A plan needs a test window. One after the last price leaves every day for training.
+    after = [str((prices["date"].max() + pd.Timedelta(days=days)).date()) for days in (1, 2)]
+    task = build_task(
+        resolve_setup({"prices": "prices", "test": after, **setup}, file="make_env"), None, tables
+    )
+    if not testing:
+        return TradingEnv(task.training_env([0]), task.market.dates)
+    whole = {key: value for key, value in task.environment.items() if key != "episode_length"}
+    span = span_of(task.market.dates, task.setup["test"])
+    return TradingEnv(task.env([span], [0], whole, testing=True), task.market.dates)

@@ -1,0 +1,27 @@
+"""Which execution settings bind a strategy."""
+
+from typing import Any
+
+from retest.errors import BadInput
+from retest.market.types import Settings
+from retest.protocol.kinds import BASELINES
+
+
+def execution_of(setup: Settings, strategy: Settings, testing: bool) -> dict[str, Any]:
+    """The setup's `execution`, then its `test_execution` in the test, then the strategy's own."""
+    own = strategy.get("execution", {})
+    execution = {**setup["execution"], **(setup.get("test_execution", {}) if testing else {})}
+    if strategy["kind"] in BASELINES and {**execution, **own}["exempt_baselines"]:
+        execution = {
+            key: value for key, value in execution.items() if key not in ("max_weight", "max_turnover")
+        }
+        execution |= {"leverage": 1, "turbulence_rule": False}
+    if strategy["kind"] == "cash":
+        execution["start"] = "cash"
+    execution |= own
+    if (execution["fee"] + execution["slippage"]) * execution["leverage"] * execution["max_exposure"] >= 0.5:
+        raise BadInput(
+            f"With fee {execution['fee']} and leverage {execution['leverage']}, one round trip would cost "
+            "the whole account. Give `fee` and `slippage` as fractions: 0.001 is 0.1%."
+        )
+    return execution

@@ -1,0 +1,49 @@
+"""What the engine alone knows of a market: the prices at which decisions are filled and valued."""
+
+import numpy as np
+
+from retest.errors import BadInput
+from retest.market.prices import Market, streaks
+from retest.market.turbulence import turbulence
+from retest.market.types import Bools, Settings
+
+
+class Venue:
+    """Row t of each array concerns the decision at the close of day t."""
+
+    def __init__(self, market: Market, execution: Settings, training: Bools) -> None:
+        self.execution = execution
+        self.tradable = market.tradable
+        # Nothing is held before its first close, so any price will do there.
+        self.marks = np.nan_to_num(market.last_close, nan=1.0)
+        fills = market.close
+        if execution["fill"] == "next-open":
+            _require_opens(market)
+            fills = np.vstack([market.open[1:], market.close[-1:]])
+        self.fills = np.where(np.isfinite(fills), fills, self.marks)
+        gone = streaks(~market.quoted) > execution["exit_after"]
+        self.frozen = ~((market.quoted & np.isfinite(fills)) | gone)
+        self.leaving = gone | (market.quoted & ~market.member)
+        self.regular = bool(self.tradable.all() and not self.frozen.any())
+        """Whether every asset can be traded on every day, which spares each step some work."""
+        self.halted = _turbulent(market, execution, training) if execution["turbulence_rule"] else None
+
+
+def _require_opens(market: Market) -> None:
+    lacking = np.isnan(market.open).all(axis=0) & market.quoted.any(axis=0)
+    if lacking.any():
+        raise BadInput(
+            f"{market.tickers[lacking.argmax()]} has no opening prices, so orders cannot be filled at the "
+            'next open. Add an `open` column or set `fill = "close"`.'
+        )
+
+
+def _turbulent(market: Market, execution: Settings, training: Bools) -> Bools:
+    window = execution["turbulence_window"]
+    index = turbulence(market.close, window)
+    if np.isnan(index[training]).all():
+        raise BadInput(
+            f"The turbulence rule needs training days with {window} earlier returns, and there are none. "
+            "Lower `turbulence_window` or add earlier prices."
+        )
+    return np.asarray(index >= np.nanquantile(index[training], execution["turbulence_quantile"]))

@@ -1,0 +1,83 @@
+"""What a strategy is given, and what it gives back."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Protocol
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike, NDArray
+
+from retest.engine.desk import Desk
+from retest.market.types import Bools, Dates, Floats, Floats32
+
+if TYPE_CHECKING:
+    from retest.engine.task import Task
+
+
+class Past:
+    """The market up to and including one close. Arrays are read-only, days × assets, oldest first.
+
+    Prices are adjusted for dividends, and NaN where missing.
+    """
+
+    def __init__(self, task: "Task", day: int) -> None:
+        self._task, self._known = task, slice(day + 1)
+        market = task.market
+        self.day = day
+        """The number of today's row."""
+        self.date: np.datetime64 = market.dates[day]
+        self.tickers = market.tickers
+        self.dates: Dates = market.dates[self._known]
+        self.open: Floats = market.open[self._known]
+        self.high: Floats = market.high[self._known]
+        self.low: Floats = market.low[self._known]
+        self.close: Floats = market.close[self._known]
+        self.last_close: Floats = market.last_close[self._known]
+        """Closes with each gap filled by the close before it."""
+        self.volume: Floats = market.volume[self._known]
+        self.tradable: Bools = market.tradable[day]
+        """The assets that may be chosen today."""
+
+    def feature(self, name: str) -> Floats:
+        """One of the plan's features, days × assets or days × 1. A dated column is named `data.column`."""
+        return self._task.feature(name).values[self._known]
+
+
+class View(Past):
+    """What is known at one decision. Whatever concerns the account has one row per account."""
+
+    def __init__(self, task: "Task", desk: Desk, step: int) -> None:
+        super().__init__(task, int(desk.days[0]))
+        self._desk = desk
+        self.step = step
+        """Decisions made so far in this backtest."""
+
+    @property
+    def weights(self) -> Floats:
+        """As drifted to this close."""
+        return self._desk.weights
+
+    @property
+    def equity(self) -> Floats:
+        return self._desk.equity.copy()
+
+    @property
+    def observation(self) -> Floats32:
+        """As in training; `Task.layout` describes it."""
+        return self._task.observer.observe(self._desk)
+
+
+@dataclass(frozen=True)
+class Actions:
+    """Marks a decision as the environment's actions, one row per account."""
+
+    values: NDArray[Any]
+
+
+Decision = Actions | ArrayLike | Mapping[str, float] | pd.Series | None
+"""Actions; target weights by position (one row for all accounts, or one each) or by ticker; None to hold."""
+
+
+class Strategy(Protocol):
+    def decide(self, view: View) -> Decision: ...

@@ -1,0 +1,1 @@
+"""Prices, membership and features, each dated by when it was known."""

@@ -1,0 +1,33 @@
+"""A user's own strategy, named in the plan as `module:Class`."""
+
+import copy
+import inspect
+
+from retest.engine.task import Task
+from retest.engine.view import Past, Strategy
+from retest.errors import BadInput
+from retest.market import user_code
+from retest.market.types import Settings
+
+
+def build_custom(task: Task, settings: Settings, seed: int | None) -> Strategy:
+    """The class gets `arguments`, and `seed` if it has seeds. Its `fit`, if any, sees training only."""
+    place = f"Strategy {task.name!r}: {settings['class']}"
+    kind = user_code.load(settings["class"])
+    if not inspect.isclass(kind) or not callable(getattr(kind, "decide", None)):
+        raise BadInput(f"{place} is not a class with a method `decide(self, view)`. Add that method.")
+    arguments = copy.deepcopy(dict(settings["arguments"]))
+    if seed is not None:
+        arguments["seed"] = seed
+    try:
+        inspect.signature(kind).bind(**arguments)
+    except TypeError as error:
+        raise BadInput(
+            f"{place} cannot be built: {error}. It is given `arguments`, and `seed` unless the plan says "
+            "`deterministic = true`."
+        ) from error
+    strategy: Strategy = kind(**arguments)
+    if hasattr(strategy, "fit"):
+        past = task.cut()
+        strategy.fit(Past(past, len(past.market.dates) - 1))
+    return strategy

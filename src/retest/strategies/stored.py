@@ -1,0 +1,54 @@
+"""Daily weights made elsewhere, traded by our engine."""
+
+import numpy as np
+import pandas as pd
+
+from retest.engine.task import Task
+from retest.engine.view import Strategy, View
+from retest.errors import BadInput
+from retest.market.types import Floats
+from retest.market.windows import span_of
+
+DECIDED = {
+    "same-close": "A row dated D was decided at D's close, and is held from then on.",
+    "previous-close": "A row dated D was decided at the close before D, and is held during D.",
+}
+
+
+class _Replay:
+    def __init__(self, by_day: dict[int, Floats]) -> None:
+        self._by_day = by_day
+
+    def decide(self, view: View) -> Floats | None:
+        return self._by_day.get(view.day)
+
+
+def replay(task: Task, weights: pd.DataFrame, decided: str, delay: int = 0) -> Strategy:
+    """Trade `weights` (dates × tickers), each row `delay` closes after it was decided.
+
+    A day without a row holds. The test opens with the latest row decided by then. A `cash` column is
+    ignored: cash is what the weights leave.
+    """
+    if decided not in DECIDED:
+        raise BadInput(f"--decided {decided!r} is not known. Choose from: {', '.join(DECIDED)}.")
+    dates = task.market.dates
+    first, last = span_of(dates, task.setup["test"])
+    weights = _by_ticker(weights.sort_index(), task.market.tickers)
+    row_dates = pd.DatetimeIndex(weights.index).to_numpy().astype("datetime64[D]")
+    # A row from a day when the market was shut is known at the next close.
+    days = np.searchsorted(dates, row_dates) - (decided == "previous-close")
+    if not ((days >= first) & (days < last)).any():
+        raise BadInput(
+            f"The weights run from {row_dates[0]} to {row_dates[-1]}, and none was decided from "
+            f"{dates[first]} to {dates[last - 1]}. Check the dates and the setup's `test`."
+        )
+    return _Replay(dict(zip(np.maximum(days + delay, first).tolist(), weights.to_numpy(float), strict=True)))
+
+
+def _by_ticker(weights: pd.DataFrame, tickers: tuple[str, ...]) -> pd.DataFrame:
+    unknown = [str(name) for name in weights if name not in tickers and str(name).lower() != "cash"]
+    if unknown:
+        raise BadInput(
+            f"The weights name {', '.join(unknown[:10])}, for which the setup has no prices. Add them."
+        )
+    return weights.reindex(columns=list(tickers), fill_value=0.0)
