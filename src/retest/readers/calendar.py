@@ -5,6 +5,8 @@ from numpy.typing import NDArray
 
 Days = NDArray[np.datetime64]
 
+_LONGEST_HOLIDAY = 12
+
 
 def spacing(dates: Days) -> int:
     """The usual number of days between dates."""
@@ -19,17 +21,28 @@ def day_before(dates: Days) -> np.datetime64:
     return np.datetime64(dates[0] - np.timedelta64(step, "D"))
 
 
+def longest_pause(dates: Days) -> float:
+    """The most days between dates that holidays or a long month can explain."""
+    step = spacing(dates)
+    return 1.5 * step if step == 1 and _has_weekends(dates) else max(_LONGEST_HOLIDAY, 1.5 * step)
+
+
 def long_gaps(dates: Days) -> NDArray[np.intp]:
-    """Positions of the dates that follow a pause longer than any holiday."""
-    longest = max(12, 1.5 * spacing(dates)) if np.is_busday(dates).mean() > 0.8 else 1.5 * spacing(dates)
-    return np.flatnonzero(np.diff(dates).astype(int) > longest) + 1
+    """Positions of the dates that follow a longer pause than that."""
+    return np.flatnonzero(np.diff(dates).astype(int) > longest_pause(dates)) + 1
 
 
 def periods_per_year(dates: Days) -> float:
     """252 for trading days, 365 with weekends, 52, 12, 4 or 1; for any other spacing, the count a year."""
     step = spacing(dates)
     if step == 1:
-        return 252 if np.is_busday(dates).mean() > 0.9 or len(set(dates.astype(int) % 7)) < 6 else 365
+        return 365 if _has_weekends(dates) else 252
     usual = {52: (6, 8), 12: (28, 31), 4: (89, 92), 1: (364, 367)}
     counted = 365.25 * (len(dates) - 1) / float((dates[-1] - dates[0]).astype(int))
     return next((count for count, (low, high) in usual.items() if low <= step <= high), round(counted, 1))
+
+
+def _has_weekends(dates: Days) -> bool:
+    """Whether all seven weekdays are usual, as in crypto markets. Some exchanges open on Sundays."""
+    counts = np.bincount(dates.astype(int) % 7, minlength=7)
+    return bool(2 * counts.min() >= counts.max())

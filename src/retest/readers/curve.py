@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from datetime import date
 from itertools import pairwise
 from pathlib import Path
 
@@ -9,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from retest.errors import BadInput
-from retest.readers.calendar import Days, long_gaps, spacing
+from retest.readers.calendar import Days, day_before, long_gaps, spacing
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,7 +22,7 @@ class Curve:
     equity: NDArray[np.float64]
     dates: Days | None
     rows: NDArray[np.intp]
-    """The row of each value in its file."""
+    """The row of each value in its file; 0 where that is no longer known."""
     seed: int | None = None
     from_returns: bool = False
     start_assumed: bool = False
@@ -44,6 +45,29 @@ class Curve:
             rows=self.rows[positions],
             start_assumed=bool(assumed),
         )
+
+    def between(self, start: date | None, end: date | None) -> "Curve":
+        """The returns dated from `start` to `end`, with the value before the first."""
+        if start is None and end is None:
+            return self
+        if self.dates is None:
+            raise BadInput(
+                f"{self}: has no dates to cut at. Add a date column, or leave out --start and --end."
+            )
+        first = 0 if start is None else max(int(np.searchsorted(self.dates, np.datetime64(start))) - 1, 0)
+        stop = int(np.searchsorted(self.dates, np.datetime64(end or date.max), side="right"))
+        if stop - first < 2:
+            raise BadInput(
+                f"{self}: runs from {self.dates[0]} to {self.dates[-1]}, with no return from "
+                f"{start or 'its start'} to {end or 'its end'}. Check the dates."
+            )
+        return self.select(slice(first, stop))
+
+    def dated(self, days: Days) -> "Curve":
+        """With these dates: one for each value or, for a file of returns, one for each return."""
+        if self.from_returns and len(days) == len(self.equity) - 1:
+            return replace(self, dates=np.concatenate([[day_before(days)], days]), start_assumed=True)
+        return replace(self, dates=days, start_assumed=False)
 
 
 def join(parts: Sequence[Curve]) -> Curve:
@@ -114,7 +138,7 @@ def on_same_days(runs: Sequence[Curve]) -> list[Curve]:
 
 def _lacks(lacks: Curve, has: Curve, day: np.datetime64, advice: str) -> BadInput:
     row = has.rows[np.flatnonzero(has.dates == day)[0]]
-    return BadInput(f"{lacks}: lacks {day}, which is row {row} of {has}. {advice}")
+    return BadInput(f"{lacks}: lacks {day}, which is {f'row {row} of' if row else 'in'} {has}. {advice}")
 
 
 def line_up(runs: Sequence[Curve], baseline: Curve) -> tuple[list[Curve], Curve, list[str]]:
@@ -166,10 +190,13 @@ def _positions(run: Curve, baseline: Curve) -> NDArray[np.intp]:
         )
     if not found.all():
         day = run.dates[np.flatnonzero(~found[int(run.start_assumed) :])[0] + int(run.start_assumed)]
-        raise _lacks(
-            baseline, run, day, "The baseline must cover every day of the runs: extend it or cut them."
-        )
+        raise _lacks(baseline, run, day, "Extend the baseline, or cut the runs with --start or --end.")
     return at
+
+
+def same_returns(one: Curve, other: Curve) -> bool:
+    """Whatever the starting capital, and whether saved as equity or as returns."""
+    return one.equity.shape == other.equity.shape and bool(np.abs(one.returns - other.returns).max() < 1e-9)
 
 
 def refuse_duplicates(runs: Sequence[Curve]) -> None:
@@ -180,8 +207,7 @@ def refuse_duplicates(runs: Sequence[Curve]) -> None:
     weights = np.cos(np.arange(max(len(run.equity) for run in runs) - 1))
     ordered = sorted(runs, key=lambda run: float(run.returns @ weights[: len(run.equity) - 1]))
     for one, other in pairwise(ordered):
-        a, b = one.returns, other.returns
-        if a.shape == b.shape and a.any() and np.abs(a - b).max() < 1e-10:
+        if same_returns(one, other) and one.returns.any():
             raise BadInput(
                 f"{other}: has the same returns as {one}. One run cannot count as two seeds: leave one out."
             )

@@ -9,11 +9,9 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from retest.errors import BadInput
-from retest.readers import layout, names
+from retest.readers import names
 from retest.readers.options import Spelling
 from retest.readers.table import Column, Table, listed, read_table
-
-_PRICE_NAMES = {alias: field for field, aliases in names.PRICES.items() for alias in aliases}
 
 
 @dataclass(frozen=True)
@@ -44,10 +42,13 @@ def read_dated(paths: Sequence[Path], spelling: Spelling | None = None, *, wide:
 
 
 def read_weights(path: Path, spelling: Spelling | None = None) -> pd.DataFrame:
-    """Dates × tickers, as fractions of equity. A ticker that a day leaves out has no weight on it."""
+    """Dates × tickers, as fractions of equity. A ticker that a day leaves out has no weight on it.
+
+    `attrs["reading"]` says how the file was read.
+    """
     table = read_table(path, spelling)
     dated = table.required_date_column()
-    days, ticker = table.days(dated), _ticker_column(table)
+    days, ticker = table.days(dated), table.label_column(names.TICKER)
     columns = _named_values(table, dated, ticker)
     if ticker is not None:
         columns = [column] if (column := table.find(names.WEIGHT)) else columns
@@ -65,12 +66,15 @@ def read_weights(path: Path, spelling: Spelling | None = None) -> pd.DataFrame:
             {"date": days, "ticker": _tickers(table, ticker), "weight": values[0], "_row": table.rows}
         )
     wide = _combined([frame], [path]).pivot(index="date", columns="ticker", values="weight")
-    return wide.fillna(0.0)
+    wide = wide.fillna(0.0)
+    table.note(f"weights of {listed(list(wide.columns))} on {len(wide):,} days")
+    wide.attrs["reading"] = table.reading()
+    return wide
 
 
 def _frame(table: Table, wide: bool) -> pd.DataFrame:
     dated = table.required_date_column()
-    days, ticker = table.days(dated), _ticker_column(table)
+    days, ticker = table.days(dated), table.label_column(names.TICKER)
     columns = _named_values(table, dated, ticker)
     if ticker is None and (level := _field_level(columns)) is not None:
         return _two_level_prices(table, days, columns, level)
@@ -97,22 +101,14 @@ def _frame(table: Table, wide: bool) -> pd.DataFrame:
     return frame
 
 
-def _ticker_column(table: Table) -> Column | None:
-    column = table.find(names.TICKER)
-    # A column of numbers named "stock" or "asset" holds weights or prices, not codes.
-    is_amount = column and column.kind == layout.NUMBER and not column.cells[0].as_py().isdecimal()
-    return None if is_amount else column
-
-
 def _named_values(table: Table, *taken: Column | None) -> list[Column]:
     """Every column of values. One with a known name stays, so that text in it is refused."""
     numeric = set(table.value_columns(*taken))
-    columns = [c for c in table.columns if c in numeric or (c.key in _PRICE_NAMES and c not in taken)]
+    columns = [c for c in table.columns if c in numeric or (c.key in names.PRICE_FIELD and c not in taken)]
     if not columns or not all(column.name for column in columns):
         raise table.error("has no named column of numbers. Add a header row, such as date,ticker,close.")
-    if left := [
-        c.label for c in table.columns if c.name and c not in numeric and c not in (*taken, *columns[:8])
-    ]:
+    used = {*taken, *columns}
+    if left := [column.name for column in table.columns if column.name and column not in used]:
         table.note(f"left out {listed(left)}")
     return columns
 
@@ -162,7 +158,7 @@ def _field_level(columns: list[Column]) -> int | None:
     """Which of yfinance's two header rows names the fields; the other names the tickers."""
     headers = list(zip(*(column.headers for column in columns), strict=True))
     for level in range(min(len(headers), 2) if len(headers) > 1 else 0):
-        fields = {_PRICE_NAMES.get(names.key(name)) for name in headers[level]}
+        fields = {names.PRICE_FIELD.get(names.key(name)) for name in headers[level]}
         tickers = headers[1 - level]
         repeated = len(set(headers[level])) < len(columns)
         if fields & {"close", "adj_close"} and all(tickers) and (repeated or len(set(tickers)) == 1):
@@ -175,7 +171,7 @@ def _two_level_prices(
 ) -> pd.DataFrame:
     found: dict[str, dict[str, NDArray[np.float64]]] = {}
     for column in columns:
-        if field := _PRICE_NAMES.get(names.key(column.headers[level])):
+        if field := names.PRICE_FIELD.get(names.key(column.headers[level])):
             ticker = column.headers[1 - level]
             if ticker in found.setdefault(field, {}):
                 raise table.error(f"has {field} of {ticker!r} twice. Remove one.")

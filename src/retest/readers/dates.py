@@ -11,7 +11,6 @@ import pyarrow.compute as pc
 from retest.readers.calendar import Days
 from retest.readers.options import DateOrder
 
-
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _TWO_WAYS = r"(?P<first>\d{1,2})[-/.](?P<second>\d{1,2})[-/.](?:\d{4}|\d{2})"
 _DAY = "|".join(

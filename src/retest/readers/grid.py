@@ -14,7 +14,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-import charset_normalizer
+import chardet
 import clevercsv
 import numpy as np
 import pyarrow as pa
@@ -24,8 +24,9 @@ from retest import limits
 from retest.errors import BadInput
 
 _DECOMPRESSORS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
-_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "cp1252"]
 _DELIMITERS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars"}
+_NO_DELIMITER = "\x1f"
 _FORMATS = "CSV or TSV (also .gz, .bz2, .xz), .xlsx or .parquet"
 _SAMPLE_LINES = 24
 _SAMPLE_WIDTH = 400
@@ -84,8 +85,11 @@ def _text(path: Path) -> list[Grid]:
     if delimiter:
         _refuse_above(path, data.count(delimiter.encode()), limits.MAX_TABLE_CELLS, "cells")
     lines = io.TextIOWrapper(io.BytesIO(data), encoding="utf-8", newline="")
-    # The ASCII unit separator stands for "none" in a file of one column.
-    rows = csv.reader(lines, delimiter=delimiter or "\x1f", skipinitialspace=True)
+    if delimiter:
+        rows: Iterable[list[str]] = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+    else:
+        # In a lone column pandas writes a missing value as "", which is a hole and not a blank line.
+        rows = (["NaN"] if row == [""] else row for row in csv.reader(lines, delimiter=_NO_DELIMITER))
     form = f"text with {_DELIMITERS[delimiter]}" if delimiter else "text in one column"
     return [Grid(_columns(path, _closed_quotes(path, rows)), form, decimal_point=delimiter == ",")]
 
@@ -94,8 +98,8 @@ def _as_utf8(path: Path) -> bytes:
     with _DECOMPRESSORS.get(path.suffix.lower(), open)(path, "rb") as file:
         data = file.read(limits.MAX_TABLE_BYTES + 1)
     _refuse_above(path, len(data), limits.MAX_TABLE_BYTES, "bytes after decompression")
-    match = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS, threshold=1.0).best()
-    if match is None or b"\0" in (text := match.output()):
+    encoding = chardet.detect(data, include_encodings=_ENCODINGS, max_bytes=len(data) + 1)["encoding"]
+    if encoding is None or b"\0" in (text := data.decode(encoding).encode()):
         raise BadInput(f"{path}: is not text. Save the table in UTF-8 as {_FORMATS}.")
     return text
 

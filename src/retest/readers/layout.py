@@ -1,6 +1,7 @@
 """Find the table among a file's rows: past titles, down to a summary."""
 
 import re
+import unicodedata
 from collections import Counter
 from dataclasses import dataclass
 from functools import reduce
@@ -18,6 +19,7 @@ EMPTY, TEXT, NUMBER, DATE = "empty", "text", "number", "date"
 _EDGE_ROWS = 60
 _EDGE_COLUMNS = 48
 _HEADER_ROWS = 3
+_HOLDS_A_FIGURE = re.compile(r"^#[A-Z]|\d[.,]\d|(?:^|\s)\d{3}")
 _SUMMARY = re.compile(r"(grand_)?totals?|sum|summe|mean|average|avg|median|std|stdev|sd|min|max|count")
 
 
@@ -41,6 +43,7 @@ class _Row:
 
 
 def kind_of(cell: str) -> str:
+    cell = unicodedata.normalize("NFKC", cell)
     if cell.lower() in MISSING:
         return EMPTY
     if LOOKS_LIKE_DATE.fullmatch(cell):
@@ -56,7 +59,7 @@ def find_layout(grid: Grid) -> Layout | None:
     filled = np.flatnonzero(has_content)
     top = _rows(grid, filled[:_EDGE_ROWS])
     usual = _usual_kinds(top)
-    start = _first_data_row(top, usual)
+    start = _first_data_row(top, usual) if usual else None
     if start is None:
         return None
     header = _header_rows(top, filled, start)
@@ -97,16 +100,11 @@ def _figures(row: _Row, usual: list[str]) -> list[str]:
 
 
 def _first_data_row(rows: list[_Row], usual: list[str]) -> int | None:
-    if NUMBER not in usual:
+    essential = NUMBER if NUMBER in usual else DATE
+    candidates = [n for n, row in enumerate(rows) if essential in _agreeing(row, usual)]
+    if not candidates:
         return None
-    sound = (
-        n
-        for n, row in enumerate(rows)
-        if NUMBER in _agreeing(row, usual) and TEXT not in _figures(row, usual)
-    )
-    start = next(sound, None)
-    if start is None:
-        start = next(n for n, row in enumerate(rows) if NUMBER in _agreeing(row, usual))
+    start = next((n for n in candidates if TEXT not in _figures(rows[n], usual)), candidates[0])
     # A damaged first row belongs to the data, where it is refused, and not to the titles.
     while start and (_agreeing(rows[start - 1], usual) or _is_damaged_lone_value(rows, start - 1, usual)):
         start -= 1
@@ -118,13 +116,15 @@ def _first_data_row(rows: list[_Row], usual: list[str]) -> int | None:
 
 def _is_damaged_lone_value(rows: list[_Row], n: int, usual: list[str]) -> bool:
     """With one column of figures, no second cell shows that a row is data; the name above it does."""
-    if n == 0 or len(_figures(rows[n], usual)) != 1:
+    if n == 0 or NUMBER not in usual or len(_figures(rows[n], usual)) != 1:
         return False
     column = usual.index(NUMBER)
     above, cell = rows[n - 1].cells[column], rows[n].cells[column]
     if rows[n].kinds[column] == EMPTY:
-        return len(usual) == 1 or TEXT in usual
-    return names.key(above) in names.KNOWN and names.key(cell) not in (*names.KNOWN, "")
+        return rows[n - 1].kinds[column] == TEXT or bool(_agreeing(rows[n - 1], usual))
+    if names.key(cell) in (*names.KNOWN, "") or rows[n - 1].kinds[column] != TEXT:
+        return False
+    return names.key(above) in names.KNOWN or _HOLDS_A_FIGURE.search(cell) is not None
 
 
 def _could_name(row: _Row, usual: list[str]) -> bool:
@@ -150,14 +150,23 @@ def _header_rows(rows: list[_Row], filled: NDArray[np.intp], start: int) -> list
     """The rows just above the data, up to a blank row, a comment or a title."""
     header = [start - 1] if start else []
     while header and header[0] and len(header) < _HEADER_ROWS:
-        above = rows[header[0] - 1]
-        adjacent = filled[header[0]] - filled[header[0] - 1] == 1
-        if not adjacent or not any(above.cells[1:]) or above.cells[0].startswith("#"):
+        n = header[0]
+        if not _is_upper_header(rows[n - 1], rows[n], filled[n] - filled[n - 1] == 1):
             break
-        header.insert(0, header[0] - 1)
-    if len(header) == 1 and len(rows[start].cells) > 1 and not any(rows[start - 1].cells[1:]):
-        return header if names.key(rows[start - 1].cells[0]) in names.KNOWN else []
-    return header
+        header.insert(0, n - 1)
+    only = rows[start - 1].cells
+    is_title = (
+        len(header) == 1 and len(only) > 1 and not any(only[1:]) and names.key(only[0]) not in names.KNOWN
+    )
+    return [] if is_title else header
+
+
+def _is_upper_header(row: _Row, below: _Row, adjacent: bool) -> bool:
+    if not any(row.cells[1:]) or row.cells[0].startswith("#"):
+        return False
+    # yfinance's rows of tickers and of the word Date name no values themselves.
+    is_partial = names.key(below.cells[0]) == "ticker" or not any(below.cells[1:])
+    return adjacent or (is_partial and all(row.cells[1:]))
 
 
 def _name_score(row: _Row, usual: list[str]) -> tuple[bool, int, int]:
@@ -181,10 +190,10 @@ def _is_summary(row: _Row, usual: list[str]) -> bool:
         return False
     if _SUMMARY.fullmatch(names.key(label)):
         return True
-    if len(_figures(row, usual)) == 1:
-        return (
-            not agreeing
-            and not any(row.cells[column + 1 :])
-            and (len(usual) > 1 or not re.search(r"[\d#]", label))
-        )
-    return not agreeing or (usual[column] != TEXT and not label[0].isdigit())
+    stands_alone = not any(row.cells[column + 1 :])
+    if len(usual) == 1:
+        return not _HOLDS_A_FIGURE.search(label) or len(label.split()) > 2
+    if usual[column] == TEXT or label[0].isdigit():
+        return stands_alone
+    # Text in place of the only number is a damaged value; in place of a date or an index, a label.
+    return stands_alone or len(_figures(row, usual)) > 1

@@ -2,12 +2,14 @@
 
 import math
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
 from retest import limits
+from retest.errors import BadInput
 from retest.readers import names
 from retest.readers.numbers import MISSING
 from retest.readers.options import Spelling
@@ -25,11 +27,10 @@ _METRIC_OF = (
     | {alias: name for name, aliases in _ALIASES.items() for alias in aliases.split()}
     | {name: name for name in METRICS}
 )
-_PERCENT_ADVICE = "If the column is in percent, put % in its name."
 _POSSIBLE = {
-    "max_drawdown": (-1, 1, f"is a loss of more than everything. {_PERCENT_ADVICE}"),
-    "annual_return": (-1, math.inf, f"is a loss of more than everything. {_PERCENT_ADVICE}"),
-    "total_return": (-1, math.inf, f"is a loss of more than everything. {_PERCENT_ADVICE}"),
+    "max_drawdown": (-1, 1, f"is a loss of more than everything. {names.PERCENT_ADVICE}"),
+    "annual_return": (-1, math.inf, f"is a loss of more than everything. {names.PERCENT_ADVICE}"),
+    "total_return": (-1, math.inf, f"is a loss of more than everything. {names.PERCENT_ADVICE}"),
     "volatility": (0, math.inf, "is negative. Correct it."),
     "final_value": (
         0,
@@ -37,6 +38,7 @@ _POSSIBLE = {
         "is not a multiple of the starting capital. Divide by it, or give total_return.",
     ),
 }
+_IDENTIFYING_DIGITS = 9
 _SEED = re.compile(r"(?:seed|run)?[ _-]?(\d{1,18})(?:[.,]0+)?", re.IGNORECASE)
 
 
@@ -51,6 +53,23 @@ class MetricsRow:
     """Empty for a run that gave no figures."""
     precision: dict[str, float]
     """One unit of each figure's last digit."""
+
+    @property
+    def signature(self) -> tuple[tuple[str, float], ...] | None:
+        """Its figures, if they have so many digits that another run could not match them by chance."""
+        digits = sum(math.log10(1 + abs(value) / self.precision[name]) for name, value in self.values.items())
+        return tuple(sorted(self.values.items())) if digits >= _IDENTIFYING_DIGITS else None
+
+
+def refuse_duplicate_rows(path: Path, rows: Sequence[MetricsRow]) -> None:
+    """Among the seeds of one strategy."""
+    seen: dict[object, int] = {}
+    for row in rows:
+        if row.signature and (first := seen.setdefault(row.signature, row.row)) != row.row:
+            raise BadInput(
+                f"{path}: rows {first} and {row.row} have the same figures. One run cannot count as two seeds: "
+                "remove one."
+            )
 
 
 def read_metrics(path: Path, spelling: Spelling | None = None) -> tuple[list[MetricsRow], str]:
@@ -120,10 +139,12 @@ def _seeds(table: Table, column: Column | None) -> list[int | None]:
 
 
 def _refuse_repeats(table: Table, rows: list[MetricsRow]) -> None:
-    seen: dict[tuple[str, str, int | None], int] = {}
+    seen: dict[tuple[str, str, int], int] = {}
     for row in rows:
-        first = seen.setdefault((row.setup, row.strategy, row.seed), row.row)
-        if first != row.row and row.seed is not None:
+        if (
+            row.seed is not None
+            and (first := seen.setdefault((row.setup, row.strategy, row.seed), row.row)) != row.row
+        ):
             raise table.error(
                 f"rows {first} and {row.row} are both seed {row.seed} of one strategy. Keep one."
             )

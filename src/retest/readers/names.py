@@ -17,6 +17,7 @@ SEED = _words("seed random_seed run run_id trial rep repeat replicate")
 STRATEGY = _words("strategy agent model algo algorithm method")
 SETUP = _words("setup")
 TICKER = _words("ticker symbol tic asset instrument ts_code code coin stock security")
+NUMERIC_CODES = _words("ticker symbol tic ts_code code")
 WEIGHT = _words("weight weights target_weight allocation")
 
 EQUITY = _words(
@@ -38,6 +39,7 @@ PRICES = {
     "adj_close": _words("adj_close adjclose adjusted_close close_adj adjusted adj_price"),
     "volume": _words("volume vol"),
 }
+PRICE_FIELD = {alias: field for field, aliases in PRICES.items() for alias in aliases}
 # Less sure than EQUITY: in some tools' files these stand beside the account's own column.
 LEVEL = (*PRICES["adj_close"], *PRICES["close"], "value", "balance", "capital")
 
@@ -45,6 +47,9 @@ KNOWN = frozenset(DATE + SEED + STRATEGY + SETUP + TICKER + WEIGHT + EQUITY + RE
     PRICES
 )
 
+PERCENT_ADVICE = "If the column is in percent, put % in its name."
+
+_CURRENCIES = _words("usd usdt eur gbp jpy cny chf")
 _UNIT = re.compile(r"\(.*?\)|\[.*?\]")
 _PERCENT = re.compile(r"%|％|(?<![a-z])(pct(?![ _]?change)|percent(age)?)(?![a-z])", re.IGNORECASE)
 _CAMEL_HUMP = re.compile(r"(?<=[a-z]{2})(?=[A-Z][a-z])")
@@ -53,7 +58,9 @@ _CAMEL_HUMP = re.compile(r"(?<=[a-z]{2})(?=[A-Z][a-z])")
 def key(name: str) -> str:
     """The spelling under which names are compared: `Adj. Close (USD)` gives `adj_close`."""
     bare = _UNIT.sub(" ", unicodedata.normalize("NFKC", name))
-    return "_".join(re.findall(r"[^\W_]+", _CAMEL_HUMP.sub(" ", bare).casefold()))
+    joined = "_".join(re.findall(r"[^\W_]+", _CAMEL_HUMP.sub(" ", bare).casefold()))
+    stem, _, last = joined.rpartition("_")
+    return stem if last in _CURRENCIES and stem in KNOWN else joined
 
 
 def says_percent(name: str) -> bool:

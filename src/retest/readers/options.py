@@ -1,6 +1,7 @@
 """What a user can say about a file that the file does not say itself."""
 
 from dataclasses import dataclass
+from datetime import date
 from typing import Literal
 
 DecimalMark = Literal["point", "comma"]
@@ -27,4 +28,7 @@ class CurveOptions:
     """Columns hold simple returns, unless their name says that they hold equity."""
     join: bool = False
     """The files are consecutive parts of one run."""
+    start: date | None = None
+    end: date | None = None
+    """Keep the returns dated from `start` to `end`, both included."""
     spelling: Spelling = Spelling()

@@ -18,6 +18,8 @@ from retest.readers.calendar import Days
 from retest.readers.grid import Grid, read_grids
 from retest.readers.options import DecimalMark, Spelling
 
+_MOST_NOTES = 20
+
 
 @dataclass(frozen=True, eq=False)
 class Column:
@@ -58,15 +60,15 @@ class Table:
     """The number in the file of each row of data, as a spreadsheet shows it."""
     spelling: Spelling
     decimal_point: bool
-    notes: list[str] = field(default_factory=list)
-    """How the file was read. Readers add to it."""
+    notes: dict[str, None] = field(default_factory=dict)
 
     def note(self, text: str) -> None:
-        if text not in self.notes:
-            self.notes.append(text)
+        """Record, once, something about how the file was read."""
+        self.notes[text] = None
 
     def reading(self) -> str:
-        return f"{self.path}: {'; '.join(self.notes)}"
+        more = f"; and {len(self.notes) - _MOST_NOTES:,} more notes" if len(self.notes) > _MOST_NOTES else ""
+        return f"{self.path}: {'; '.join(list(self.notes)[:_MOST_NOTES])}{more}"
 
     def find(self, known: Iterable[str]) -> Column | None:
         """The column with the earliest of these names."""
@@ -92,11 +94,19 @@ class Table:
             raise self.cell_error(column, int(wrong.argmax()), problem)
 
     def labels(self, column: Column) -> tuple[NDArray[np.intp], list[str]]:
-        """Each row's position among the column's distinct texts, and those texts."""
+        """Each row's position among the column's distinct names, and those names.
+
+        `aapl` among rows of `AAPL` is the same name, under its commonest spelling.
+        """
         encoded = column.cells.dictionary_encode()
-        texts = [unicodedata.normalize("NFC", text) for text in encoded.dictionary.to_pylist()]
-        distinct = {text: n for n, text in enumerate(dict.fromkeys(texts))}
-        return np.array([distinct[text] for text in texts])[np.asarray(encoded.indices)], list(distinct)
+        codes, texts = np.asarray(encoded.indices), encoded.dictionary.to_pylist()
+        folded = [unicodedata.normalize("NFKC", text).casefold().rstrip(".") for text in texts]
+        usual = {folded[n]: texts[n] for n in np.bincount(codes).argsort(kind="stable")}
+        if respelled := [text for text, name in zip(texts, folded, strict=True) if usual[name] != text]:
+            self.note(f"{listed(respelled)} read as spelled in the other rows")
+        position = {name: n for n, name in enumerate(dict.fromkeys(folded))}
+        spellings = [unicodedata.normalize("NFC", usual[name]) for name in position]
+        return np.array([position[name] for name in folded])[codes], spellings
 
     def required_labels(self, column: Column) -> tuple[NDArray[np.intp], list[str]]:
         codes, texts = self.labels(column)
@@ -128,6 +138,7 @@ class Table:
         self.note(f"dates from {column.label!r}" + (", day first" if order == "day-first" else ""))
         return days
 
+    @cached_property
     def date_column(self) -> Column | None:
         dated = [column for column in self.columns if column.kind == layout.DATE]
         if dated:
@@ -138,33 +149,46 @@ class Table:
         if not first.name and dates.numeric_convention(first.cells[0].as_py()) == dates.COMPACT:
             return first if first.headers and len(self.columns) > 1 else None
         named = self.find(names.DATE)
-        if named is None or named.kind == layout.EMPTY or self.is_counter(named):
+        if named is None or named.kind == layout.EMPTY or named in self._counters:
             return None
         # Text under a date's name goes on to be refused, so that it is not taken for an undated file.
         is_number = named.kind == layout.NUMBER and not dates.numeric_convention(named.cells[0].as_py())
         return None if is_number and named.key in names.COUNTER else named
 
     def required_date_column(self) -> Column:
-        if column := self.date_column():
+        if column := self.date_column:
             return column
         raise self.error("has no column of dates. Add one named date.")
 
+    def label_column(self, known: Iterable[str]) -> Column | None:
+        """Numbers under "stock" or "strategy" are amounts; under "ticker" they are codes."""
+        found = (self.find([name]) for name in known)
+        return next((c for c in found if c and (c.kind == layout.TEXT or c.key in names.NUMERIC_CODES)), None)
+
+    def full_name(self, column: Column) -> str:
+        """With its group, where columns share a name."""
+        shared = len(column.headers) > 1 and self._name_counts[column.key] > 1
+        return " ".join(filter(None, column.headers)) if shared else column.label
+
+    @cached_property
+    def _name_counts(self) -> Counter[str]:
+        return Counter(column.key for column in self.columns)
+
     def counts_down(self, rows: NDArray[np.intp]) -> bool:
         """Whether row numbers show that an undated table has the newest first."""
-        counter = next(filter(self.is_counter, self.columns), None)
         if (
-            counter is None
-            or not (np.diff(np.asarray(counter.cells.take(rows).cast(pa.float64()))) < 0).all()
+            not self._counters
+            or not (np.diff(np.asarray(self._counters[0].cells.take(rows).cast(pa.float64()))) < 0).all()
         ):
             return False
         self.note("newest first")
         return True
 
     @cached_property
-    def name_counts(self) -> Counter[str]:
-        return Counter(column.key for column in self.columns)
+    def _counters(self) -> list[Column]:
+        return list(filter(self._is_counter, self.columns))
 
-    def is_counter(self, column: Column) -> bool:
+    def _is_counter(self, column: Column) -> bool:
         """Row numbers, such as the index that pandas saves."""
         unnamed_first = column is self.columns[0] and not column.name
         if len(self.columns) == 1 or not (unnamed_first or column.key in (*names.COUNTER, *names.DATE)):
@@ -180,7 +204,7 @@ class Table:
             for column in self.columns
             if column not in taken
             and column.kind in (layout.NUMBER, layout.EMPTY)
-            and not self.is_counter(column)
+            and column not in self._counters
         ]
         return [column for column in found if column.name] or found
 
@@ -219,10 +243,13 @@ def read_table(path: Path, spelling: Spelling | None = None) -> Table:
     grid, found = _choose_sheet(path, read_grids(path), spelling.sheet)
     columns = [_column(grid, found, position) for position in range(len(grid.columns))]
     columns = [column for column in columns if column.name or pc.any(pc.not_equal(column.cells, "")).as_py()]
-    table = Table(path, columns, found.body + grid.first_row, spelling, grid.decimal_point, [grid.form])
+    table = Table(path, columns, found.body + grid.first_row, spelling, grid.decimal_point)
+    table.note(grid.form)
     _refuse_cells_past_the_header(table, grid, found)
     if found.names is None:
         table.note("no header")
+    if len(columns) == 1 and (skipped := np.flatnonzero(np.diff(table.rows) > 1)).size:
+        table.note(f"blank rows, first row {table.rows[skipped[0]] + 1}, are skipped")
     if found.above:
         table.note(f"left out the text above row {min(found.header, default=found.body[0]) + grid.first_row}")
     if found.below.size:
@@ -246,6 +273,8 @@ def _choose_sheet(path: Path, grids: list[Grid], sheet: str | None) -> tuple[Gri
         raise BadInput(
             f"{path}: holds no table of numbers. Check that it is the right file and was saved whole."
         )
+    # A sheet of notes may hold a date or a figure or two.
+    tables = [(grid, found) for grid, found in tables if len(found.body) > 2] or tables
     if len(tables) > 1:
         choices = listed([grid.sheet or "" for grid, _ in tables])
         raise BadInput(f"{path}: several sheets hold a table. Give --sheet one of {choices}.")

@@ -1,0 +1,242 @@
+"""The commands that take other people's files: import, compare and data."""
+
+from collections import Counter
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from retest.cli import reading as read
+from retest.cli.common import JsonOption, LabOption, StudyId, say, say_json, say_next, warn
+from retest.errors import BadInput, RetestError
+from retest.lab import Lab
+
+if TYPE_CHECKING:
+    from retest.data.store import Added
+    from retest.importing import Imported
+    from retest.readers import Spelling
+
+app = typer.Typer()
+data = typer.Typer(
+    help="Prices and other dated tables, kept in the lab's ignored cache.", no_args_is_help=True
+)
+app.add_typer(data, name="data")
+
+_FOR_CURVES = ("columns", "baseline_column", "returns", "join", "start", "end")
+
+
+@app.command("import")
+def import_(
+    context: typer.Context,
+    study: StudyId,
+    files: read.Files,
+    setup: Annotated[str | None, typer.Option(metavar="S", help="Needed if the plan has several.")] = None,
+    strategy: Annotated[
+        str | None, typer.Option(metavar="X", help="The strategy that the runs are of.")
+    ] = None,
+    metrics: read.Metrics = False,
+    weights: Annotated[
+        bool, typer.Option("--weights", help="Each FILE holds daily weights, which retest trades.")
+    ] = False,
+    decided: Annotated[str | None, typer.Option(metavar="WHEN", help="With --weights: DECIDED_HELP")] = None,
+    columns: read.Columns = None,
+    baseline: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="The benchmark's curve, imported too.")
+    ] = None,
+    baseline_column: read.BaselineColumn = None,
+    returns: read.Returns = False,
+    join: read.Join = False,
+    start: read.Start = None,
+    end: read.End = None,
+    dates: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="A dated table, for undated curves.")
+    ] = None,
+    seeds: Annotated[
+        list[int] | None,
+        typer.Option("--seed", metavar="N", help="Once for each run. Default: from the names."),
+    ] = None,
+    replace: Annotated[
+        str | None, typer.Option(metavar="WHY", help="Replace runs, keeping the old ones.")
+    ] = None,
+    decimal: read.Decimal = None,
+    date_order: read.DateOrder = None,
+    sheet: read.Sheet = None,
+    lab: LabOption = None,
+) -> None:
+    """Add curves, per-run metrics or daily weights made elsewhere."""
+    from retest.importing import ImportOptions, import_curves, import_metrics
+    from retest.readers import Spelling
+
+    found, spelling = Lab.find(lab), Spelling(decimal, date_order, sheet)
+    for_curves = (*_FOR_CURVES, "baseline", "dates", "seeds")
+    if metrics:
+        read.refuse_unused(context, "to --metrics", (*for_curves, "weights", "decided"))
+        file = read.only_file(files)
+        done = import_metrics(
+            found, study, file, setup=setup, strategy=strategy, replace=replace, spelling=spelling
+        )
+    elif strategy is None:
+        raise BadInput("Say whose runs these are with --strategy, or add --metrics for a table of metrics.")
+    elif weights:
+        read.refuse_unused(context, "to --weights", for_curves)
+        done = _import_weights(found, study, setup, strategy, files, decided, replace, spelling)
+    else:
+        read.refuse_unused(context, "without --weights", ("decided",))
+        options = ImportOptions(
+            tuple(columns or ()),
+            baseline_column,
+            returns,
+            join,
+            start.date() if start else None,
+            end.date() if end else None,
+            spelling,
+            baseline,
+            dates,
+            tuple(seeds or ()),
+            replace,
+        )
+        done = import_curves(found, study, setup, strategy, files, options)
+    read.show_readings(done.readings, done.notes)
+    for (in_setup, name), count in Counter(run.key[:2] for run in done.runs if not run.key.variant).items():
+        say(f"Imported {count:,} run{'s' * (count > 1)} of {name} into setup {in_setup}.")
+    say_next(f"retest status {study}")
+
+
+def _import_weights(
+    lab: Lab,
+    study: str,
+    setup: str | None,
+    strategy: str,
+    files: list[Path],
+    decided: str | None,
+    replace: str | None,
+    spelling: "Spelling",
+) -> "Imported":
+    from retest.importing import Imported
+    from retest.runner.traded import import_weights
+
+    runs = import_weights(lab, study, setup, strategy, files, decided, replace)
+    return Imported(runs, [], [])
+
+
+@app.command()
+def compare(
+    context: typer.Context,
+    files: read.Files,
+    baseline: Annotated[
+        str | None, typer.Option(metavar="FILE", help="The curve to beat. With --metrics: a strategy's name.")
+    ] = None,
+    columns: read.Columns = None,
+    baseline_column: read.BaselineColumn = None,
+    returns: read.Returns = False,
+    join: read.Join = False,
+    start: read.Start = None,
+    end: read.End = None,
+    metrics: read.Metrics = False,
+    metric: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The gap to test. Default: sharpe.")
+    ] = None,
+    periods_per_year: Annotated[
+        float | None, typer.Option(metavar="N", help="Default: from the dates' spacing; 252 without dates.")
+    ] = None,
+    risk_free: Annotated[float, typer.Option(metavar="RATE", help="Annual, as a fraction.")] = 0.0,
+    resamples: Annotated[int, typer.Option(metavar="N", help="Bootstrap resamples.")] = 2000,
+    bootstrap_seed: Annotated[int, typer.Option(metavar="N", help="Fixes the resamples.")] = 0,
+    plot: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Save a figure: .png, .svg or .pdf.")
+    ] = None,
+    as_json: JsonOption = False,
+    decimal: read.Decimal = None,
+    date_order: read.DateOrder = None,
+    sheet: read.Sheet = None,
+) -> None:
+    """The statistics alone, on any curves, as seeds of one strategy. Needs no lab."""
+    from retest import compare as comparing
+    from retest.cli.comparison import show_curves, show_metrics
+    from retest.readers import CurveOptions, Spelling
+
+    spelling = Spelling(decimal, date_order, sheet)
+    if metrics:
+        unused = (*_FOR_CURVES, "periods_per_year", "risk_free", "resamples", "bootstrap_seed")
+        read.refuse_unused(context, "to --metrics", unused)
+        result = comparing.compare_metrics(read.only_file(files), baseline, spelling, metric=metric)
+    else:
+        first, last = start.date() if start else None, end.date() if end else None
+        result = comparing.compare(
+            files,
+            baseline,
+            CurveOptions(tuple(columns or ()), baseline_column, returns, join, first, last, spelling),
+            metric=metric or "sharpe",
+            periods_per_year=periods_per_year,
+            risk_free=risk_free,
+            resamples=resamples,
+            bootstrap_seed=bootstrap_seed,
+        )
+    if plot:
+        from retest.compare.plot import save_plot
+
+        save_plot(result, plot)
+    read.show_readings(result.summary["readings"])
+    (say_json if as_json else show_metrics if metrics else show_curves)(result.summary)
+    for note in result.summary["notes"]:
+        warn(note)
+
+
+@data.command()
+def add(
+    name: Annotated[str, typer.Argument(metavar="NAME", help="What the plan calls this data set.")],
+    files: read.Files,
+    wide: Annotated[
+        bool, typer.Option("--wide", help="Each column holds the closes of the ticker it names.")
+    ] = False,
+    decimal: read.Decimal = None,
+    date_order: read.DateOrder = None,
+    sheet: read.Sheet = None,
+    lab: LabOption = None,
+) -> None:
+    """Store your own prices, or dated columns such as rates, factors or sentiment."""
+    from retest.data import store
+    from retest.readers import Spelling
+
+    _show_added(store.add(Lab.find(lab), name, files, Spelling(decimal, date_order, sheet), wide=wide))
+
+
+@data.command()
+def fetch(
+    study: StudyId,
+    refresh: Annotated[bool, typer.Option("--refresh", help="Download also what is here already.")] = False,
+    lab: LabOption = None,
+) -> None:
+    """Download the plan's prices from Yahoo Finance."""
+    from retest.data import fetch as fetching
+
+    done = fetching.fetch(
+        Lab.find(lab), study, refresh=refresh, progress=lambda ticker: warn(f"Downloading {ticker}")
+    )
+    for added in done.added:
+        _show_added(added)
+    for note in done.notes:
+        say(note)
+    for name, problems in done.differences.items():
+        if not problems:
+            say(f"{name} is the registered data, within the tolerance on returns.")
+    if changed := [
+        f"{name} ({'; '.join(problems)})" for name, problems in done.differences.items() if problems
+    ]:
+        raise RetestError(
+            f"Stored, but not the registered data: {', '.join(changed)}. "
+            f'To run on it all the same, use `retest register {study} --amend "WHY"`.'
+        )
+
+
+def _show_added(added: "Added") -> None:
+    read.show_readings(added.readings)
+    about = added.description
+    count = len(about["tickers"])
+    tickers = f" of {count:,} ticker{'s' * (count > 1)}" if count else ""
+    say(
+        f"{'Replaced' if added.replaced else 'Added'} {added.name}: {about['rows']:,} rows{tickers}, "
+        f"{about['first']} to {about['last']}, SHA-256 {about['sha256'][:12]}"
+    )
+    for finding in added.findings:
+        say(f"  {finding}")

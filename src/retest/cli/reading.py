@@ -1,0 +1,78 @@
+"""Options that say how to read a file, shared by the commands that take one."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from retest.cli.common import warn
+from retest.errors import BadInput
+
+_MOST_READINGS = 20
+
+Files = Annotated[list[Path], typer.Argument(metavar="FILE...", help="CSV, TSV, gzip, Excel or Parquet.")]
+Columns = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--column", metavar="NAME", help="A column that holds a run. Repeat it, or use * as in 'ppo_*'."
+    ),
+]
+BaselineColumn = Annotated[
+    str | None,
+    typer.Option(
+        metavar="NAME", help="The baseline's column: in the --baseline file, or else beside the runs."
+    ),
+]
+Returns = Annotated[
+    bool, typer.Option("--returns", help="Columns hold simple returns, where their names do not say.")
+]
+Join = Annotated[bool, typer.Option("--join", help="The files are consecutive parts of one run.")]
+Start = Annotated[
+    datetime | None, typer.Option(formats=["%Y-%m-%d"], metavar="DATE", help="Leave out earlier returns.")
+]
+End = Annotated[
+    datetime | None, typer.Option(formats=["%Y-%m-%d"], metavar="DATE", help="Leave out later returns.")
+]
+Metrics = Annotated[
+    bool, typer.Option("--metrics", help="FILE is a table with one row of metrics for each run.")
+]
+Decimal = Annotated[
+    Literal["point", "comma"] | None, typer.Option(help="The decimal mark, where a file does not show it.")
+]
+DateOrder = Annotated[
+    Literal["day-first", "month-first"] | None, typer.Option(help="For dates such as 01/02/2024.")
+]
+Sheet = Annotated[
+    str | None, typer.Option(metavar="NAME", help="The sheet, where a workbook has several tables.")
+]
+
+
+def refuse_unused(context: typer.Context, mode: str, names: Sequence[str]) -> None:
+    """An option that would change nothing is a misunderstanding."""
+    for parameter in context.command.params:
+        if (
+            parameter.name in names
+            and (context.params[parameter.name] or parameter.default) != parameter.default
+        ):
+            raise BadInput(f"{parameter.opts[0]} does not apply {mode}. Leave it out.")
+
+
+def only_file(files: list[Path]) -> Path:
+    if len(files) > 1:
+        raise BadInput("--metrics takes one table. Put the rows in one file, or repeat the command.")
+    return files[0]
+
+
+def show_readings(readings: Sequence[str], notes: Sequence[str] = ()) -> None:
+    """Of many files, only those are shown that were read differently from the ones before."""
+    shown = list(readings)
+    if len(shown) > _MOST_READINGS:
+        shown = list({reading.partition(": ")[2]: reading for reading in reversed(shown)}.values())[::-1]
+    for reading in shown:
+        warn(f"Read {reading}")
+    if alike := len(readings) - len(shown):
+        warn(f"Read {alike:,} more files in the same way.")
+    for note in notes:
+        warn(note)

@@ -1,0 +1,98 @@
+"""Where imported runs go in a registered study."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+
+from retest.errors import BadInput
+from retest.evidence import store
+from retest.evidence.run import RISK_FREE, Run
+from retest.files import Json
+from retest.lab import Lab, checked_name
+from retest.protocol.claims import named_strategies
+from retest.protocol.kinds import BASELINES
+from retest.protocol.plan import strategy_of
+from retest.protocol.registration import Registration
+from retest.protocol.schema import suggestion
+from retest.readers.names import key
+
+
+@dataclass(frozen=True)
+class Imported:
+    runs: list[Run]
+    readings: list[str]
+    """How each file was read."""
+    notes: list[str]
+
+
+@dataclass(frozen=True)
+class Target:
+    """One setup of a study."""
+
+    lab: Lab
+    registration: Registration
+    name: str
+
+    @classmethod
+    def named(cls, lab: Lab, registration: Registration, name: str | None) -> "Target":
+        setups = registration.protocol.plan["setups"]
+        if not name and len(setups) > 1:
+            raise BadInput(f"The plan has several setups. Add --setup with one of {', '.join(setups)}.")
+        found = _spelled_as(name, setups) if name else next(iter(setups))
+        if found not in setups:
+            raise BadInput(f"The plan has no setup {name!r}. {suggestion(found, setups)}")
+        return cls(lab, registration, found)
+
+    @property
+    def setup(self) -> Json:
+        return dict(self.registration.protocol.plan["setups"][self.name])
+
+    @cached_property
+    def stored(self) -> list[Run]:
+        runs = store.load(self.lab, self.registration.protocol.id, self.name)
+        return [run for run in runs if not run.key.variant]
+
+    @cached_property
+    def expected(self) -> list[str]:
+        """The strategies that the plan or the claims name."""
+        claims = self.registration.protocol.claims["claims"]
+        return sorted(
+            {*self.setup["strategies"], *(name for claim in claims for name in named_strategies(claim))}
+        )
+
+    def strategy(self, written: str) -> str:
+        """The study's own spelling of a strategy that may be imported here."""
+        name = checked_name(_spelled_as(written, [*self.expected, *BASELINES]), "a strategy name")
+        if self.setup["source"] != "imported" and name not in self.setup["strategies"]:
+            raise BadInput(
+                f'Setup {self.name} has no strategy {name!r}. Add it to the plan with kind = "imported", and amend.'
+            )
+        if name == RISK_FREE or strategy_of(self.setup, name)["kind"] != "imported":
+            raise BadInput(
+                f"retest computes {name!r} of setup {self.name} itself, with `retest run`. To import it instead, "
+                'give it kind = "imported" in the plan, and amend.'
+            )
+        return name
+
+    def is_deterministic(self, strategy: str) -> bool:
+        return bool(strategy_of(self.setup, strategy)["deterministic"])
+
+    def remarks(self, strategy: str) -> list[str]:
+        if strategy in self.expected:
+            return []
+        return [f"No claim or plan names {strategy!r}. {suggestion(strategy, self.expected)}"]
+
+    def not_one_run(self, strategy: str, given: str) -> BadInput:
+        return BadInput(
+            f"{strategy!r} has no randomness, so it has one run, but {given}. Give one, or set "
+            f"deterministic = false under [setups.{self.name}.strategies.{strategy}] and amend."
+        )
+
+
+def _spelled_as(written: str, known: Iterable[str]) -> str:
+    """`Equal weight` is the plan's `equal-weight`."""
+    names = list(known)
+    alike = {
+        name for name in names if key(name) == key(written) and "(" not in written and "+" not in written
+    }
+    return alike.pop() if len(alike) == 1 and written not in names else written
