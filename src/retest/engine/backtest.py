@@ -7,14 +7,13 @@ from retest.engine.ledger import Ledger
 from retest.engine.targets import checked_targets
 from retest.engine.task import Task
 from retest.engine.view import Actions, Strategy, View
-from retest.engine.weights import variation
 from retest.market.types import Floats, Window
 from retest.market.windows import span_of
 
 # A change of position below this share of equity is rounding, not a trade.
 _SMALLEST_TRADE = 1e-9
 # Decisions that stray less than this from their average hardly depend on what the strategy sees.
-_LEAST_VARIATION = 0.02
+_LEAST_SPREAD = 0.02
 
 
 def backtest(
@@ -79,23 +78,18 @@ class _Journal:
         self.trades[:, row] = (moved > _SMALLEST_TRADE * desk.equity[:, None]).sum(axis=1)
         self.shares = accounts.shares.copy()
 
-    def _variation(self, task: Task, decisions: Floats) -> float:
-        if not self.decided:
-            return 0
-        made = decisions[list(self.decided)]
-        return task.action_rule.variation(made) if self.acted else variation(made)
-
     def ledger(self, task: Task, account: int, first: int) -> Ledger:
         closes = self.equity.shape[1]
         width = max((decided.shape[1] for decided in self.decided.values()), default=1)
         decisions = np.full((closes - 1, width), np.nan)
         for step, decided in self.decided.items():
             decisions[step, : decided.shape[1]] = decided[account]
+        spread = 0 if task.is_baseline else task.decision_spread(decisions, self.acted)
         noticed = {
             "ruined": self.desk.ruined[account],
             "non-finite-action": self.non_finite[account],
             "untradable-target": self.untradable[account],
-            "constant-action": not task.is_baseline and self._variation(task, decisions) < _LEAST_VARIATION,
+            "constant-action": not task.is_baseline and spread < _LEAST_SPREAD,
             "never-trades": not task.is_baseline and not self.trades[account].any(),
         }
         return Ledger(

@@ -15,11 +15,12 @@ from retest.engine.episodes import Episodes
 from retest.engine.observation import Layout, Observer
 from retest.engine.rules import execution_of
 from retest.engine.venue import Venue
+from retest.engine.weights import variation
 from retest.errors import BadInput
 from retest.market.features import Feature, build_features
 from retest.market.prices import Market, read_market, tickers_of
 from retest.market.tables import days_of
-from retest.market.types import Bools, Settings, Tables, Window
+from retest.market.types import Bools, Floats, Settings, Tables, Window
 from retest.market.universe import with_universe
 from retest.market.windows import Span, days_in, spans_of
 from retest.protocol.kinds import BASELINES
@@ -47,6 +48,8 @@ class Task:
         self.tables, self.placebo_seed = tables, placebo_seed
         self.environment: Settings = setup["environment"]
         self.is_baseline = strategy["kind"] in BASELINES
+        self.acts = not self.is_baseline and strategy["kind"] not in ("custom", "imported", "lstm")
+        """Whether it gives actions. One that gives target weights may always hold cash and fractions."""
         self.action_style = action_style(self.environment, strategy["kind"])
         self.market = _market_of(setup, strategy, tables)
         self._listed_features = [*setup["features"], *strategy.get("extra_features", ())]
@@ -111,11 +114,9 @@ class Task:
     def desk(self, accounts: int, testing: bool) -> Desk:
         if testing not in self._venues:
             self._venues[testing] = Venue(self.market, self.execution(testing), self.training_days())
-        # The environment's demands are on agents; a strategy that gives target weights may always hold cash.
-        acts = not self.is_baseline and self.strategy["kind"] not in ("custom", "imported", "lstm")
         shares = self.action_style == "shares"
         invested = self.action_style == "adjustments" or not (shares or self.environment["cash"])
-        mandate = Mandate(acts and invested, acts and shares, self.setup["periods_per_year"])
+        mandate = Mandate(self.acts and invested, self.acts and shares, self.setup["periods_per_year"])
         return Desk(self._venues[testing], mandate, accounts)
 
     def require_tradable(self, first: int, last: int) -> None:
@@ -180,6 +181,15 @@ class Task:
     @property
     def action_space(self) -> spaces.Box | spaces.Discrete[np.int64]:
         return self.action_rule.space
+
+    def decision_spread(self, decisions: Floats, acted: bool | None = None) -> float:
+        """How far a ledger's decisions stray from their average: 0 if constant, about 1 if always new."""
+        made = decisions[~np.isnan(decisions).all(axis=1)]
+        if not len(made):
+            return 0
+        return (
+            self.action_rule.variation(made) if (self.acts if acted is None else acted) else variation(made)
+        )
 
 
 def _rows_until(table: pd.DataFrame, end: np.datetime64) -> pd.DataFrame:

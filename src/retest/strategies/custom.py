@@ -11,19 +11,19 @@ from retest.market.types import Settings
 
 
 def build_custom(task: Task, settings: Settings, seed: int | None) -> Strategy:
-    """The class gets `arguments`, and `seed` if it has seeds. Its `fit`, if any, sees training only."""
+    """The class gets `parameters`, and `seed` if it has seeds. Its `fit`, if any, sees training only."""
     place = f"Strategy {task.name!r}: {settings['class']}"
     kind = user_code.load(settings["class"])
     if not inspect.isclass(kind) or not callable(getattr(kind, "decide", None)):
         raise BadInput(f"{place} is not a class with a method `decide(self, view)`. Add that method.")
-    arguments = copy.deepcopy(dict(settings["arguments"]))
+    arguments = copy.deepcopy(dict(settings["parameters"]))
     if seed is not None:
         arguments["seed"] = seed
     try:
         inspect.signature(kind).bind(**arguments)
     except TypeError as error:
         raise BadInput(
-            f"{place} cannot be built: {error}. It is given `arguments`, and `seed` unless the plan says "
+            f"{place} cannot be built: {error}. It is given `parameters`, and `seed` unless the plan says "
             "`deterministic = true`."
         ) from error
     strategy: Strategy = kind(**arguments)
