@@ -13,3 +13,7 @@ MAX_TABLE_COLUMNS = 20_000
 MAX_TABLE_CELLS = 40_000_000
 MAX_TEMPLATE_BYTES = 2**20
 MAX_RENDERED_CHARACTERS = 50 * 2**20
+
+# Steps × assets × window × hidden units of one REINFORCE episode, whose gradient needs about 40 bytes each.
+MAX_EPISODE_ACTIVATIONS = 50_000_000
+MAX_TUNING_TRIALS = 10_000

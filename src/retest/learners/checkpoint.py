@@ -1,0 +1,46 @@
+"""Training in progress, kept on disk so that an interrupted call can go on."""
+
+import os
+import time
+from pathlib import Path
+from typing import Any
+
+from retest.files import FORMAT, content_hash
+
+SECONDS_BETWEEN_SAVES = 180.0
+
+
+class Checkpoint:
+    """The file is a pickle, for the ignored cache only. One that another `call` left is passed over."""
+
+    def __init__(self, path: Path | None, call: Any) -> None:
+        self._path = path
+        self._about = {"format": FORMAT, "call": content_hash(call)}
+        self._saved_at = time.monotonic()
+
+    def load(self) -> Any:
+        """The saved state, or None."""
+        import torch
+
+        if self._path is None or not self._path.exists():
+            return None
+        about, state = torch.load(self._path, weights_only=False, mmap=True)
+        return state if about == self._about else None
+
+    def save_if_due(self, state: Any) -> None:
+        """A failure leaves the old file. It is streamed, since a replay buffer may fill half the memory."""
+        import torch
+
+        if self._path is None or time.monotonic() - self._saved_at < SECONDS_BETWEEN_SAVES:
+            return
+        self._path.parent.mkdir(parents=True, exist_ok=True)
+        draft = self._path.with_name(f".{self._path.name}.draft")
+        try:
+            with draft.open("wb") as file:
+                torch.save((self._about, state), file, pickle_protocol=4)
+                file.flush()
+                os.fsync(file.fileno())
+            draft.replace(self._path)
+        finally:
+            draft.unlink(missing_ok=True)
+        self._saved_at = time.monotonic()
