@@ -32,6 +32,11 @@ class Metric:
     testable: bool = True
     has_power: bool = True
     """False where the spread of the gap says too little about what a test could detect."""
+    needs: Literal["baseline", "traded", "fees"] | None = None
+    """What the formula reads besides returns."""
+
+    def comes_from(self, curves: Curves) -> bool:
+        return self.formula is not None and (self.needs is None or getattr(curves, self.needs) is not None)
 
     def show(self, value: float | None, *, signed: bool = False) -> str:
         """The value as it is written in a sentence."""
@@ -46,7 +51,8 @@ class Metric:
 
 
 def _variant(usual: str, formula: Formula, label: str, unit: Unit) -> Metric:
-    return Metric(formula.__name__, label, unit, HIGHER, formula, variant_of=usual)
+    needs: Literal["baseline"] | None = "baseline" if usual == "alpha" else None
+    return Metric(formula.__name__, label, unit, HIGHER, formula, variant_of=usual, needs=needs)
 
 
 METRICS: dict[str, Metric] = {
@@ -64,11 +70,13 @@ METRICS: dict[str, Metric] = {
         Metric("omega", "Omega ratio", "ratio", HIGHER, f.omega),
         Metric("tail_ratio", "tail ratio", "ratio", HIGHER, f.tail_ratio),
         Metric("stability", "stability", "ratio", HIGHER, f.stability, has_power=False),
-        Metric("alpha", "alpha", "percent", HIGHER, f.alpha),
-        Metric("alpha_t", "t statistic of alpha", "ratio", HIGHER, f.alpha_t, testable=False),
-        Metric("beta", "beta", "ratio", LOWER, f.beta),
-        Metric("turnover", "turnover", "percent", LOWER, f.turnover),
-        Metric("total_cost", "total cost", "percent", LOWER, f.total_cost),
+        Metric("alpha", "alpha", "percent", HIGHER, f.alpha, needs="baseline"),
+        Metric(
+            "alpha_t", "t statistic of alpha", "ratio", HIGHER, f.alpha_t, testable=False, needs="baseline"
+        ),
+        Metric("beta", "beta", "ratio", LOWER, f.beta, needs="baseline"),
+        Metric("turnover", "turnover", "percent", LOWER, f.turnover, needs="traded"),
+        Metric("total_cost", "total cost", "percent", LOWER, f.total_cost, needs="fees"),
         Metric("trades", "number of trades", "count", LOWER, None, testable=False),
         Metric("exposure", "exposure", "percent", LOWER, None, testable=False),
         Metric("cash_days", "number of days in cash", "count", LOWER, f.cash_days),
