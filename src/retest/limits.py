@@ -17,3 +17,9 @@ MAX_RENDERED_CHARACTERS = 50 * 2**20
 # Steps × assets × window × hidden units of one REINFORCE episode, whose gradient needs about 40 bytes each.
 MAX_EPISODE_ACTIVATIONS = 50_000_000
 MAX_TUNING_TRIALS = 10_000
+
+# Days × assets of one market, of which the engine keeps about a dozen arrays.
+MAX_MARKET_CELLS = 20_000_000
+# Days × assets × features, at 12 bytes each.
+MAX_FEATURE_CELLS = 150_000_000
+MAX_OBSERVATION_SIZE = 1_000_000
