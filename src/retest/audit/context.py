@@ -4,6 +4,7 @@ from math import erfc, log, sqrt
 from typing import Any
 
 from retest.audit.tables import Row, Table
+from retest.stats.sharpe import lo_standard_error
 
 # Past this many trials the normal tail is no guide, and the count is given as a bound.
 MOST_TRIALS = 1_000_000
@@ -20,7 +21,7 @@ def describe_row(table: Table, row: Row) -> dict[str, Any] | None:
         parts.append(f"The Sharpe ratio and annual return imply a volatility of about {volatility:.0%}.")
     if years and "sharpe" in row.figures:
         sharpe = row.figures["sharpe"]
-        error = sqrt((1 + sharpe.value**2 / (2 * (table.periods_per_year or 252))) / years)
+        error = lo_standard_error(sharpe.value, years, table.periods_per_year or 252)
         trials = _skill_free_trials(sharpe.value, years)
         count = f"about 1 in {trials:,.0f}" if trials < MOST_TRIALS else "fewer than 1 in a million"
         parts.append(

@@ -1,7 +1,7 @@
 """The outcome of one check, with its sentence."""
 
 from dataclasses import dataclass
-from math import ceil, log10
+from math import ceil, floor, log10
 from typing import Literal
 
 from retest.audit.spans import Span
@@ -51,10 +51,13 @@ class Check:
 
 
 def like(figure: Figure, span: Span) -> str:
-    """A range in the figure's own style, with one more digit."""
+    """A range in the figure's own style."""
     scale, suffix = (100, "%") if "%" in figure.text else (1, "")
-    digits = min(max(ceil(-log10(figure.unit * scale) - 1e-6) + 1, 0), 4)
-    ends = (f"{end * scale:z,.{digits}f}{suffix}".replace("-", "−") for end in span)
+    digits = min(max(ceil(-log10(figure.unit * scale) - 1e-6), 1), 4)
+    # Rounded outwards, so that the range shown holds the range that was checked.
+    steps = scale * 10**digits
+    outer = floor(round(span.low * steps, 6)), ceil(round(span.high * steps, 6))
+    ends = (f"{end / 10**digits:z,.{digits}f}{suffix}".replace("-", "−") for end in outer)
     return " to ".join(dict.fromkeys(ends))
 
 

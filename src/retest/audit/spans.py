@@ -2,11 +2,12 @@
 
 from collections.abc import Callable
 from itertools import product
-from math import isfinite
 from typing import NamedTuple
 
 # Keeps floating-point error from deciding a figure that lies exactly on the edge.
 EDGE = 1e-9
+# A bound this large says nothing, and would overflow in the next step.
+ABSURD = 1e100
 
 
 class Span(NamedTuple):
@@ -38,7 +39,7 @@ def over(formula: Callable[..., float], *spans: Span | None) -> Span | None:
         values = [formula(*corner) for corner in product(*known)]
     except (ArithmeticError, ValueError):
         return None
-    return Span(min(values), max(values)) if all(map(isfinite, values)) else None
+    return Span(min(values), max(values)) if all(abs(value) < ABSURD for value in values) else None
 
 
 def divide(top: Span | None, bottom: Span | None) -> Span | None:

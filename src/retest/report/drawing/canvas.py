@@ -1,0 +1,104 @@
+"""The look that all figures share."""
+
+import math
+import textwrap
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.axis import Axis
+from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter, MaxNLocator
+from numpy.typing import NDArray
+
+from retest.report.text import one_line
+
+WIDTH = 7.4
+INK, GREY, BLUE, PALE_BLUE, RED = "#1c2127", "#8a949e", "#0b66b3", "#c3dbef", "#d55e00"
+# Okabe and Ito's colours, with dashes, so that lines differ without colour too.
+LINES = [
+    {"color": color, "linestyle": dashes}
+    for color, dashes in zip(
+        ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9"],
+        ["-", (0, (5, 1)), (0, (1, 0.7)), (0, (5, 1, 1, 1)), (0, (2.5, 1)), (0, (8, 1.5))],
+        strict=True,
+    )
+]
+STYLE: dict[str, Any] = {
+    "figure.dpi": 170,
+    "font.size": 8.5,
+    "text.parse_math": False,
+    "text.color": INK,
+    "axes.edgecolor": GREY,
+    "axes.linewidth": 0.6,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.titlelocation": "left",
+    "axes.titlesize": 9,
+    "axes.titleweight": "bold",
+    "axes.titlepad": 4,
+    # A fixed height spares matplotlib from measuring every tick to place the title.
+    "axes.titley": 1.0,
+    "axes.axisbelow": True,
+    "grid.color": "#e6e9ec",
+    "grid.linewidth": 0.6,
+    "xtick.labelsize": 8,
+    "ytick.labelsize": 8,
+    "xtick.major.size": 2.5,
+    "ytick.major.size": 0,
+    "lines.linewidth": 1.1,
+    "legend.frameon": False,
+    "legend.columnspacing": 1.4,
+}
+
+
+def new_figure(height: float) -> Figure:
+    return Figure(figsize=(WIDTH, height), layout="constrained")
+
+
+def grid_of(count: int, extra_height: float = 0.55) -> tuple[Figure, list[Axes]]:
+    """Panels on one scale, up to three abreast."""
+    columns = 2 if count == 4 else min(count, 3)
+    rows = math.ceil(count / columns)
+    figure = new_figure(rows * {1: 2.8, 2: 2.0, 3: 1.55}[columns] + extra_height)
+    cells = figure.add_gridspec(rows, columns)
+    panels: list[Axes] = []
+    for index in range(count):
+        first = panels[0] if panels else None
+        panel = figure.add_subplot(cells[divmod(index, columns)], sharex=first, sharey=first)
+        panel.tick_params(labelleft=index % columns == 0, labelbottom=index + columns >= count)
+        panel.grid(axis="y")
+        panels.append(panel)
+    return figure, panels
+
+
+def add_legend(figure: Figure, entries: Sequence[tuple[Artist, str]], columns: int = 4) -> None:
+    handles, labels = [handle for handle, _ in entries], [short(label, 32) for _, label in entries]
+    fitting = max(1, int(118 / (max(map(len, labels)) + 8)))
+    if sum(len(label) + 8 for label in labels) <= 118:
+        fitting = columns = len(labels)
+    figure.legend(handles, labels, loc="outside lower center", ncols=min(columns, fitting))
+
+
+def short(text: str, most: int) -> str:
+    line = one_line(text)
+    return line if len(line) <= most else line[: most - 1] + "…"
+
+
+def wrapped(text: str, width: int) -> str:
+    return "\n".join(textwrap.wrap(one_line(text), width, max_lines=3, placeholder="…"))
+
+
+def numbers(values: Sequence[float | None]) -> NDArray[np.float64]:
+    """None becomes NaN, which a line leaves out."""
+    return np.array(values, dtype=float)
+
+
+def format_axis(axis: Axis, percent: bool, ticks: int = 5) -> None:
+    def label(value: float, _: int) -> str:
+        return (f"{value * 100:z.6g}%" if percent else f"{value:z.6g}").replace("-", "−")
+
+    axis.set_major_locator(MaxNLocator(ticks, steps=[1, 2, 5, 10]))
+    axis.set_major_formatter(FuncFormatter(lambda value, position: label(round(value, 10), position)))

@@ -1,0 +1,119 @@
+"""Numbers, verdicts and names as a report writes them. Everything here returns plain text."""
+
+import json
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+from retest.files import Json
+from retest.stats.metrics import METRICS
+from retest.verdicts import wording
+
+MISSING = "–"
+MARKS = {"holds": "✓", "partly": "◐", "does-not-hold": "✗", "inconclusive": "?"}
+WORDS = {
+    "holds": "holds",
+    "partly": "partly holds",
+    "does-not-hold": "does not hold",
+    "inconclusive": "inconclusive",
+}
+
+
+def verdict(outcome: str) -> str:
+    return f"{MARKS[outcome]} {WORDS[outcome]}"
+
+
+def show(value: float | None, metric: str = "sharpe", signed: bool = False) -> str:
+    return MISSING if value is None else METRICS[metric].show(value, signed=signed)
+
+
+def interval(ends: Sequence[float | None], metric: str, signed: bool = False) -> str:
+    """Empty where there is no interval, as for a strategy without randomness."""
+    low, high = ends
+    if low is None or high is None or low == high:
+        return ""
+    return f"[{show(low, metric, signed)}, {show(high, metric, signed)}]"
+
+
+def estimate(value: float | None, ends: Sequence[float | None], metric: str, signed: bool = False) -> str:
+    return f"{show(value, metric, signed)} {interval(ends, metric, signed)}".rstrip()
+
+
+def p_value(value: float | None) -> str:
+    return MISSING if value is None else "< 0.001" if value < 0.001 else f"{value:.3f}"
+
+
+def percent(value: float | None) -> str:
+    """A fee or a level, with the digits that it has, up to three."""
+    return MISSING if value is None else f"{round(value * 100, 4):z.3g}%".replace("-", "−")
+
+
+def label(metric: str) -> str:
+    return METRICS[metric].label
+
+
+def capital(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def sentence(text: str) -> str:
+    stripped = text.strip()
+    return stripped if stripped.endswith((".", "?", "!", "…", '."', ".”", ".)")) else stripped + "."
+
+
+def listed(items: Iterable[object], most: int = 8) -> str:
+    """a, b and c; past `most`, the rest are counted."""
+    names = [str(item) for item in items]
+    if len(names) > most:
+        names = [*names[: most - 1], f"{len(names) - most + 1} more"]
+    return wording.listed(names) if names else ""
+
+
+def setting(value: Any) -> str:
+    """A value of the plan, much as it is written there."""
+    if value is None:
+        return "absent"
+    if isinstance(value, dict):
+        return ", ".join(f"{key} = {text}" for key, text in flattened(value).items()) or "none"
+    if isinstance(value, list):
+        return f"[{', '.join(map(setting, value))}]"
+    return value if isinstance(value, str) else json.dumps(value)
+
+
+def flattened(table: Json, prefix: str = "") -> dict[str, str]:
+    flat = {}
+    for key, value in table.items():
+        if isinstance(value, dict):
+            flat |= flattened(value, f"{prefix}{key}.")
+        else:
+            flat[prefix + key] = setting(value)
+    return flat
+
+
+def seeds(numbers: Sequence[int | None]) -> str:
+    known = [seed for seed in numbers if seed is not None]
+    if len(known) > 2 and known == list(range(known[0], known[0] + len(known))):
+        return f"{known[0]} to {known[-1]}"
+    return listed(known, 12)
+
+
+def citation(paper: Json) -> str:
+    """Authors and year, or else the title."""
+    authors = paper["authors"]
+    names = f"{authors[0]} et al." if len(authors) > 3 else listed(authors) or paper["title"]
+    return f"{names} ({paper['year']})" if "year" in paper else str(names)
+
+
+def title(summary: Json, setup: str, strategy: str) -> str:
+    return str(summary["setups"][setup]["strategies"].get(strategy, {}).get("title", strategy))
+
+
+def setup_name(name: str, setup: Json) -> str:
+    return name if setup["title"] == name else f"{name} ({setup['title']})"
+
+
+FILTERS: dict[str, Callable[..., str]] = {
+    **{f.__name__: f for f in (verdict, show, p_value, percent, label, capital, sentence, listed)},
+    **{f.__name__: f for f in (setting, seeds, citation, setup_name)},
+    "mark": MARKS.__getitem__,
+    "counted": wording.counted,
+}

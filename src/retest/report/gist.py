@@ -1,0 +1,121 @@
+"""A claim and its result in a few words each, for the summary table.
+
+These state facts of the summary. The verdict's own reason, further down the report, applies the rule.
+"""
+
+from retest.files import Json
+from retest.protocol.claims import named_strategies
+from retest.report import formats as f
+from retest.stats.metrics import METRICS
+from retest.verdicts.wording import p_text, size
+
+
+def claimed(summary: Json, claim: Json) -> str:
+    titles = [f.title(summary, summary["primary"], name) for name in named_strategies(claim)]
+    metric, kind = f.label(claim["metric"]), claim["kind"]
+    if kind == "ranks":
+        return f"{f.capital(metric)}: {_order(titles, claim)}"
+    if kind == "no-edge":
+        return f"No edge in {metric} over {titles[-1]}"
+    if kind == "beats":
+        by = f" by {claim['printed']}" if "printed" in claim else ""
+        return f"{titles[0]} beats {titles[1]} on {metric}{by}"
+    return f"{titles[0]}: {metric} {claim['printed']}"
+
+
+def ours(claim: Json, cell: Json) -> str:
+    is_gap = cell["measures"] == "gap" and cell["mean"] is not None
+    prefix = "best gap " if len(cell["means"]) > 2 else "gap "
+    return prefix * is_gap + f.estimate(cell["mean"], cell["interval"], claim["metric"], is_gap)
+
+
+def why(summary: Json, claim: Json, name: str) -> str:
+    cell, setup = claim["setups"][name], summary["setups"][name]
+    names = named_strategies(claim)
+    strategies = [setup["strategies"].get(strategy) for strategy in names]
+    if any(key in setup["not_comparable"] for key in (claim["id"], *names)):
+        return "Not comparable in this setup."
+    if setup["level"] == "L3" and claim["kind"] in ("reaches", "equals") and "versus" not in claim:
+        return "The figure belongs to another window or universe."
+    if absent := [
+        f.title(summary, name, strategy) for strategy, mean in cell["means"].items() if mean is None
+    ]:
+        return f"No result for {f.listed(absent, 3)}."
+    if any(not entry["deterministic"] and entry["finished"] < setup["min_seeds"] for entry in strategies):
+        return f"Fewer than {setup['min_seeds']} seeds finished."
+    if claim["kind"] == "ranks":
+        facts = _ranking(summary, claim, name)
+    elif claim["kind"] == "no-edge":
+        facts = _no_edge(summary, claim, name)
+    else:
+        facts = _edge(summary, claim, name)
+        if claim["kind"] != "beats" and setup["level"] != "L3":
+            facts.insert(0, _position(claim, cell, strategies[0]))
+    doubts = {
+        "in sample": setup["in_sample"],
+        "look-ahead check failed": any(entry["checks"]["look_ahead"] == "failed" for entry in strategies),
+        "one run only": any(not entry["deterministic"] and entry["finished"] == 1 for entry in strategies),
+    }
+    return f.sentence(f.capital("; ".join(facts + [doubt for doubt, found in doubts.items() if found])))
+
+
+def _order(titles: list[str], claim: Json) -> str:
+    return (" > " if METRICS[claim["metric"]].direction > 0 else " < ").join(titles)
+
+
+def _position(claim: Json, cell: Json, strategy: Json) -> str:
+    """Where the printed figure lies among our runs."""
+    metric, value = METRICS[claim["metric"]], claim["claimed"]
+    found = strategy["metrics"][metric.name]
+    if found["low"] == found["high"]:
+        gap = found["mean"] - value
+        if metric.show(found["mean"]) == metric.show(value):
+            return "the same figure"
+        return f"ours is {size(metric, gap)} {'higher' if gap > 0 else 'lower'}"
+    if found["low"] <= value <= found["high"]:
+        return f"inside the range of our {found['n']} runs"
+    side, nearest = ("above", found["high"]) if value > found["high"] else ("below", found["low"])
+    low, high = cell["prediction"]
+    far = "" if low <= value <= high else "far "
+    return f"claim {far}{side} all {found['n']} runs (nearest {metric.show(nearest)})"
+
+
+def _edge(summary: Json, claim: Json, name: str) -> list[str]:
+    cell = claim["setups"][name]
+    if not cell["tests"]:
+        return []
+    test, metric = cell["tests"][0], METRICS[claim["metric"]]
+    rival = summary["setups"][name]["strategies"].get(test["versus"])
+    if test["estimate"] is None or rival is None:
+        return []
+    theirs = f"{rival['title']} ({metric.show(rival['metrics'][metric.name]['mean'])})"
+    if metric.direction * test["estimate"] <= 0:
+        return [f"our mean {'trails' if test['estimate'] else 'equals'} {theirs}"]
+    if test["p_value"] is None:
+        return [f"ahead of {theirs}, but no test is possible"]
+    if summary["rule"] == "best-seed" and test["p_ensemble"] is not None:
+        return [f"ahead of {theirs}, {p_text(test['p_ensemble'], 'ensemble p')}"]
+    finding = "significantly" if test["significant"] else "not significantly"
+    return [f"ahead of {theirs}, {finding} ({p_text(test['p_holm'] or test['p_value'], 'Holm p')})"]
+
+
+def _ranking(summary: Json, claim: Json, name: str) -> list[str]:
+    cell, direction = claim["setups"][name], METRICS[claim["metric"]].direction
+    order = sorted(claim["strategies"], key=lambda strategy: -direction * cell["means"][strategy])
+    if order != claim["strategies"]:
+        return [f"our means: {_order([f.title(summary, name, strategy) for strategy in order], claim)}"]
+    significant = sum(test["significant"] for test in cell["tests"])
+    return [f"same order; significant gaps: {significant} of {len(cell['tests'])}"]
+
+
+def _no_edge(summary: Json, claim: Json, name: str) -> list[str]:
+    tests, metric = claim["setups"][name]["tests"], METRICS[claim["metric"]]
+    if winners := [f.title(summary, name, test["strategy"]) for test in tests if test["significant"]]:
+        return [f"significant edge for {f.listed(winners, 3)}"]
+    if any(test["bound"] is None for test in tests):
+        return ["no test is possible"]
+    bound = max(metric.direction * test["bound"] for test in tests)
+    if bound <= 0:
+        return ["every gap's 95% bound is on the losing side"]
+    margin = size(metric, claim.get("margin", 0))
+    return [f"none significant; an edge of up to {size(metric, bound)} is possible (margin {margin})"]

@@ -1,0 +1,121 @@
+"""A plan's setups, claims and amendments in words, for the preregistration and the report alike."""
+
+from retest.files import Json
+from retest.report import formats as f
+from retest.report.tabular import Table
+from retest.verdicts.wording import counted
+
+_FILLS = {"next-open": "at the next open", "close": "at the close of the decision"}
+_LEVELS = {
+    "L1": "the authors' code or curves",
+    "L2": "a reimplementation on the paper's window",
+    "L3": "another window or universe",
+}
+# A whole setup that an amendment adds is in the preregistration; the difference need only name it.
+_MOST_CHANGE_CHARACTERS = 300
+
+
+def describe_setup(setup: Json) -> str:
+    parts = [f"Level {setup['level']}: {_LEVELS[setup['level']]}."]
+    if setup["source"] == "imported":
+        parts.append("The evidence is imported.")
+    if "prices" in setup:
+        assets = f" ({counted(len(setup['tickers']), 'asset')})" if "tickers" in setup else ""
+        parts.append(f"Prices: {setup['prices']}{assets}.")
+    windows = {
+        "Training": [setup.get("train")],
+        "Validation": setup["validation"],
+        "Test": [setup.get("test")],
+    }
+    for name, spans in windows.items():
+        if any(spans):
+            parts.append(f"{name}: {f.listed((' to '.join(span) for span in spans), 3)}.")
+    if setup["in_sample"]:
+        parts.append("The test is in sample.")
+    if "prices" in setup:
+        parts.append(_execution(setup))
+    rate = setup["risk_free"]
+    rate = f"{rate['column']} in {rate['data']}" if isinstance(rate, dict) else f.percent(rate)
+    return " ".join([*parts, f"Risk-free rate: {rate}; {setup['periods_per_year']:g} periods a year."])
+
+
+def _execution(setup: Json) -> str:
+    rules = setup["execution"] | setup["test_execution"]
+    extras = {
+        f"{f.percent(rules['slippage'])} slippage": rules["slippage"],
+        f"leverage {rules['leverage']:g}": rules["leverage"] != 1,
+        "short selling": rules["short"],
+        "the turbulence rule": rules["turbulence_rule"],
+        f"weights capped at {rules.get('max_weight')}": "max_weight" in rules,
+        f"turnover capped at {rules.get('max_turnover')}": "max_turnover" in rules,
+    }
+    fee = f"a {f.percent(rules['fee'])} fee" if rules["fee"] else "no fee"
+    terms = f.listed([fee, *(text for text, applies in extras.items() if applies)])
+    return f"Orders are filled {_FILLS[rules['fill']]}, with {terms}."
+
+
+def describe_claim(claim: Json) -> str:
+    """What exactly is tested, in the terms of claims.json."""
+    subjects = ", ".join(claim.get("strategies") or [claim["strategy"]])
+    parts = [f"{claim['kind']}: {f.label(claim['metric'])} of {subjects}"]
+    parts += [f"{key} {claim[key]}" for key in ("printed", "versus", "tolerance", "margin") if key in claim]
+    parts += [
+        f"{key.replace('_', ' ')} {claim[key]} runs" for key in ("best_of", "mean_of") if claim[key] > 1
+    ]
+    return "; ".join(parts)
+
+
+def changes_table(changes: list[Json]) -> Table:
+    def side(value: object) -> str:
+        text = f.setting(value)
+        return text if len(text) <= _MOST_CHANGE_CHARACTERS else text[:_MOST_CHANGE_CHARACTERS] + " …"
+
+    rows = [
+        [change["file"], change["field"], side(change["before"]), side(change["after"])] for change in changes
+    ]
+    return Table(["File", "Field", "Before", "After"], rows, 4)
+
+
+def strategies_table(setup: Json) -> Table:
+    rows = [
+        [
+            f.setup_name(name, {"title": name} | entry),
+            entry["kind"] + (", benchmark" if [name] == setup["baselines"][:1] else ""),
+            "no randomness" if entry["deterministic"] else f.seeds(entry["seeds"]) or "as imported",
+            ", ".join(entry["controls"]),
+            f"{entry['trials']:,}",
+            entry.get("knowledge_cutoff", ""),
+        ]
+        for name, entry in setup["strategies"].items()
+    ]
+    columns = ["Strategy", "Kind", "Seeds", "Controls", "Trials", "Knowledge cutoff"]
+    return Table(columns, rows, 4).without_empty_columns()
+
+
+def settings_table(setup: Json) -> Table:
+    """Every resolved value, defaults included."""
+    own = {key: value for key, value in setup.items() if key not in ("title", "strategies")}
+    for name, entry in setup["strategies"].items():
+        own |= {f"strategies.{name}.{key}": entry[key] for key in ("settings", "execution", "extra_features")}
+    rows = [[key, f.setting(value)] for key, value in own.items() if value not in ({}, [])]
+    return Table(["Setting", "Value"], rows, 2)
+
+
+def power_table(rows: list[Json]) -> Table:
+    """Before the runs. Claims that test no edge have no row."""
+    answers = {True: "yes", False: "no", None: f.MISSING}
+    columns = ["Claim", "Setup", "Detectable gap", "Adjusted", "Claimed gap", "Years needed", "Seeds needed"]
+    body = [
+        [row["claim"], row["setup"], *detectable_cells(row, row["metric"]), answers[row["can_detect"]]]
+        for row in rows
+        if row["effect"] is not None
+    ]
+    return Table([*columns, "Can detect it"], body, 2).without_empty_columns()
+
+
+def detectable_cells(found: Json, metric: str) -> list[str]:
+    gaps = [f.show(found[key], metric) for key in ("effect", "effect_adjusted", "claimed_gap")]
+    unreachable = "not alone" if found["claimed_gap"] else f.MISSING
+    return gaps + [
+        f"{found[key]:,}" if found[key] else unreachable for key in ("years_needed", "seeds_needed")
+    ]

@@ -1,0 +1,46 @@
+"""preregistration.md: the frozen claims and plan, for reading."""
+
+from collections.abc import Sequence
+
+from retest.files import Json
+from retest.lab import Lab
+from retest.protocol import Protocol
+from retest.protocol.registration import Registration, protocol_changes
+from retest.report import plans
+from retest.report.templating import Templates
+
+
+def render_preregistration(
+    lab: Lab, protocol: Protocol, history: Sequence[Registration], power: list[Json]
+) -> str:
+    """`history` ends with the registration of `protocol`; `power` is from `planned_power`."""
+    plan = protocol.plan
+    registrations = [
+        {
+            **{key: getattr(entry, key) for key in ("number", "time", "commit", "sha256", "reason")},
+            "evidence_existed": entry.evidence_existed,
+            "changes": plans.changes_table(protocol_changes(before.protocol, entry.protocol)),
+        }
+        for before, entry in zip([*history[:1], *history], history, strict=False)
+    ]
+    frozen = history[-1].data if history else {}
+    context = {
+        "id": protocol.id,
+        "paper": protocol.claims["paper"],
+        "claims": protocol.claims["claims"],
+        "claim_words": {claim["id"]: plans.describe_claim(claim) for claim in protocol.claims["claims"]},
+        "plan": plan,
+        "setups": {
+            name: {
+                "words": plans.describe_setup(setup),
+                "strategies": plans.strategies_table(setup),
+                "settings": plans.settings_table(setup),
+            }
+            for name, setup in plan["setups"].items()
+        },
+        "data": {name: {**about, "source": plan["data"][name]["source"]} for name, about in frozen.items()},
+        "power": power,
+        "power_table": plans.power_table(power),
+        "registrations": registrations,
+    }
+    return Templates(lab).markdown("preregistration.md", context)
