@@ -4,13 +4,12 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from gymnasium import spaces
 from stable_baselines3.common.noise import NormalActionNoise
 from torch import nn
 
 from retest.engine.task import Task
 from retest.engine.view import Actions, View
-from retest.errors import BadInput
+from retest.learners.checks import DISCRETE_ONLY
 from retest.learners.double_dqn import DoubleDQN
 from retest.learners.learner import Learner, Snapshot
 from retest.lockstep import Cohort, make_actor
@@ -19,8 +18,6 @@ from retest.market.types import Settings
 _OBSERVATIONS = ("normalize_observations", "clip_observations")
 _NOT_FOR_SB3 = (*_OBSERVATIONS, "steps", "cohort", "selection", "walk_forward", "tuning")
 _ACTIVATIONS = {"tanh": nn.Tanh, "relu": nn.ReLU}
-_DISCRETE = ("dqn", "double-dqn")
-_CONTINUOUS = ("ddpg", "td3", "sac")
 
 
 class Agents(Learner):
@@ -28,7 +25,6 @@ class Agents(Learner):
 
     def __init__(self, task: Task, strategy: Settings, seeds: Sequence[int], device: str) -> None:
         kind, settings = strategy["kind"], strategy["settings"]
-        _check(task, kind, settings)
         self._cohort = Cohort(
             DoubleDQN if kind == "double-dqn" else kind,
             task.training_env(seeds),
@@ -73,25 +69,9 @@ def _arguments(kind: str, settings: Settings, action_shape: Any) -> dict[str, An
     arguments = {key: value for key, value in settings.items() if key not in _NOT_FOR_SB3}
     policy = {key: arguments.pop(key) for key in ("net_arch", "log_std_init") if key in arguments}
     policy["activation_fn"] = _ACTIVATIONS[arguments.pop("activation")]
-    if kind in _DISCRETE:
+    if kind in DISCRETE_ONLY:
         # With a long window as input, the optimiser's step would otherwise cost as much as the gradient.
         policy["optimizer_kwargs"] = {"fused": True}
     if noise := arguments.pop("action_noise", 0):
         arguments["action_noise"] = NormalActionNoise(np.zeros(action_shape), np.full(action_shape, noise))
     return {**arguments, "policy_kwargs": policy}
-
-
-def _check(task: Task, kind: str, settings: Settings) -> None:
-    discrete = isinstance(task.action_space, spaces.Discrete)
-    if kind in (_CONTINUOUS if discrete else _DISCRETE):
-        raise BadInput(
-            f"Strategy {task.name!r}: {kind} cannot take the environment's {task.action_style!r} actions. "
-            'Use a `weights` environment with actions = "auto".'
-        )
-    if discrete and settings["cohort"] > 1:
-        raise BadInput(f"Strategy {task.name!r}: discrete actions do not train in lockstep. Set `cohort = 1`.")
-    if settings.get("learning_starts", 0) >= settings["steps"]:
-        raise BadInput(
-            f"Strategy {task.name!r} would stop at step {settings['steps']:,}, before it starts to learn. "
-            f"Raise `steps` above `learning_starts` ({settings['learning_starts']:,})."
-        )

@@ -52,4 +52,6 @@ def _episode(kind: str, settings: Settings) -> tuple[float, float]:
 
 def _epoch(kind: str, settings: Settings) -> tuple[float, float]:
     windows, weights = _TRAINING_DAYS * _ASSETS, 8 * settings["hidden_size"] ** 2 * settings["layers"]
-    return windows / settings["batch_size"] * _PER_UPDATE, windows * settings["window"] * weights * 4 * _PER_PRODUCT
+    return windows / settings["batch_size"] * _PER_UPDATE, windows * settings[
+        "window"
+    ] * weights * 4 * _PER_PRODUCT

@@ -8,7 +8,6 @@ from retest.engine.task import Task
 from retest.engine.view import Past
 from retest.errors import BadInput
 from retest.learners.learner import Snapshot
-from retest.learners.selection import require_validation
 from retest.market.features import MOVING_SCALES
 from retest.market.types import Bools, Floats, Floats32, Ints, Settings
 from retest.market.windows import days_in
@@ -26,7 +25,9 @@ class Inputs:
         if not self.names:
             raise BadInput(f"{place} has nothing to forecast from. List `features` in its setup.")
         if unread := [name for name in self.relative if name not in self.names]:
-            raise BadInput(f"{place}: `relative_to_close` lists {unread[0]!r}, which it does not read. Drop it.")
+            raise BadInput(
+                f"{place}: `relative_to_close` lists {unread[0]!r}, which it does not read. Drop it."
+            )
         for feature in map(task.feature, self.names):
             if feature.scale in MOVING_SCALES or (feature.name in self.relative and feature.scale != "none"):
                 raise BadInput(
@@ -42,7 +43,7 @@ class Inputs:
 
     def scaled(self, raw: Floats, statistics: Snapshot) -> Floats32:
         """Standardised, with 0 for what is unknown, after enough such days to fill the first day's window."""
-        scores = (raw - statistics["mean"]) / np.sqrt(statistics["variance"] + 1e-24)
+        scores = (raw - statistics["mean"]) / statistics["deviation"]
         known = np.nan_to_num(scores.clip(-_CLIP, _CLIP)).astype(np.float32)
         return np.pad(known, ((self.window - 1, 0), (0, 0), (0, 0)))
 
@@ -67,10 +68,10 @@ class Examples:
         return windows, self.ratios[days, assets].astype(np.float32)
 
 
-def examples_until(task: Task, settings: Settings, until: str, statistics: Snapshot | None = None) -> Examples:
+def examples_until(
+    task: Task, settings: Settings, until: str, statistics: Snapshot | None = None
+) -> Examples:
     """Without `statistics`, inputs are standardised by those of the examples that are fitted."""
-    if not settings["holdout"]:
-        require_validation(task, "the choice of an epoch, since its `holdout` is 0")
     known = task.cut(max([until, *(end for _, end in task.validation if not settings["holdout"])]))
     market, inputs = known.market, Inputs(known, settings)
     raw = inputs.raw(Past(known, len(market.dates) - 1), slice(None))
@@ -88,7 +89,7 @@ def examples_until(task: Task, settings: Settings, until: str, statistics: Snaps
         )
     if statistics is None:
         seen = np.ma.masked_invalid(raw[fitted[:, 0], fitted[:, 1]])
-        statistics = {"mean": seen.mean(axis=0).filled(0), "variance": seen.var(axis=0).filled(1)}
+        statistics = {"mean": seen.mean(axis=0).filled(0), "deviation": seen.std(axis=0).filled(1) + 1e-12}
     return Examples(inputs.scaled(raw, statistics), ratios, inputs.window, fitted, held_out, statistics)
 
 

@@ -45,7 +45,9 @@ class Forecaster(SingleSeed[ReturnNetwork]):
         for pairs in _batches(self.random.permutation(self._examples.fitted), self._settings["batch_size"]):
             self.descend(self._errors(pairs).mean())
         with torch.no_grad():
-            errors = torch.cat([self._errors(pairs) for pairs in _batches(self._examples.held_out, _SCORED_AT_ONCE)])
+            errors = torch.cat(
+                [self._errors(pairs) for pairs in _batches(self._examples.held_out, _SCORED_AT_ONCE)]
+            )
         require_finite("held-out loss", errors)
         self._held_out_loss = float(errors.double().mean())
 

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 Snapshot = dict[str, NDArray[Any]]
 """All that a trained strategy needs in order to decide."""
 
-STATISTICS = ("mean", "variance")
+STATISTICS = ("mean", "deviation")
 """A snapshot's entries that scale its inputs. All others belong to the network."""
 
 _OWN_LEARNERS = {"reinforce": "reinforce:Reinforce", "lstm": "forecaster:Forecaster"}

@@ -33,7 +33,9 @@ def load(task: "Task", strategy: Settings, policy: bytes, *, untrained: bool = F
     with np.load(io.BytesIO(policy), allow_pickle=False) as archive:
         arrays = dict(archive)
     if arrays["format"] != FORMAT:
-        raise BadInput(f"The policy of {task.name!r} has format {arrays['format']}, not {FORMAT}. Upgrade retest.")
+        raise BadInput(
+            f"The policy of {task.name!r} has format {arrays['format']}, not {FORMAT}. Upgrade retest."
+        )
     days = arrays["refit_days"]
     parts = ["untrained"] if untrained else [str(number) for number in range(len(days) + 1)]
     learner = learner_class(strategy["kind"])

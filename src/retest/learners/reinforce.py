@@ -11,10 +11,8 @@ from retest.engine.episodes import Episodes
 from retest.engine.observation import Layout
 from retest.engine.task import Task
 from retest.engine.view import Actions, View
-from retest.errors import BadInput
 from retest.learners.learner import Snapshot
 from retest.learners.single import SingleSeed, require_finite, restored, single_threaded
-from retest.limits import MAX_EPISODE_ACTIVATIONS
 from retest.market.types import Bools, Floats, Settings
 from retest.market.windows import Span
 
@@ -68,8 +66,9 @@ class Reinforce(SingleSeed[DirichletPolicy]):
 
     def __init__(self, task: Task, strategy: Settings, seeds: Sequence[int], device: str) -> None:
         self._settings = settings = strategy["settings"]
-        _check(task, settings)
-        self.begin(partial(DirichletPolicy, task.layout, settings), settings["learning_rate"], seeds[0], device)
+        self.begin(
+            partial(DirichletPolicy, task.layout, settings), settings["learning_rate"], seeds[0], device
+        )
         self.extend(task, task.training_window[1])
 
     def extend(self, task: Task, until: str) -> None:
@@ -161,21 +160,3 @@ def log_density(concentrations: Tensor, log_weights: Tensor, allowed: Tensor) ->
     terms = (concentrations - 1) * log_weights - concentrations.lgamma()
     total = (concentrations * allowed).sum(dim=1).clamp(min=_LEAST_CONCENTRATION)
     return total.lgamma() + (terms * allowed).sum(dim=1)
-
-
-def _check(task: Task, settings: Settings) -> None:
-    place = f"Strategy {task.name!r}: reinforce"
-    if task.action_style != "direct" or task.execution(testing=False)["short"]:
-        raise BadInput(
-            f'{place} draws long-only weights. Use a `weights` environment with actions = "auto", and no `short`.'
-        )
-    assets, window, channels = task.layout.shapes["history"]
-    if not channels:
-        raise BadInput(f"{place} has nothing to read. List a per-asset feature in the setup's `features`.")
-    longest = max(span.last - span.first for span in task.training_spans())
-    steps = min(longest, task.environment.get("episode_length", longest))
-    if steps * assets * window * settings["hidden_size"] > MAX_EPISODE_ACTIVATIONS:
-        raise BadInput(
-            f"{place} would hold {steps:,} steps × {assets} assets × {window} days × {settings['hidden_size']} "
-            f"units in memory, above the limit of {MAX_EPISODE_ACTIVATIONS:,}. Set a shorter `episode_length`."
-        )

@@ -36,7 +36,9 @@ def stages_of(settings: Settings, dates: Dates, training_end: str, test: Sequenc
     if "walk_forward" in settings and test is not None:
         plan, (first, last) = settings["walk_forward"], span_of(dates, test)
         days = dates[first : last : plan["every"]]
-        stages += [_stage(settings, str(day), plan["budget"]) for day in days[days > np.datetime64(training_end)]]
+        stages += [
+            _stage(settings, str(day), plan["budget"]) for day in days[days > np.datetime64(training_end)]
+        ]
     return stages
 
 

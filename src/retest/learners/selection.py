@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from retest.errors import BadInput
 from retest.files import Json
 from retest.market.types import Settings
 
@@ -45,11 +44,6 @@ class Choice:
             "chosen": self.taken[self.best],
             "out_of_patience": self.stopped,
         }
-
-
-def require_validation(task: "Task", purpose: str) -> None:
-    if not task.validation:
-        raise BadInput(f"Strategy {task.name!r} needs held-out days for {purpose}. Add `validation` to its setup.")
 
 
 def validation_score(task: "Task", strategy: "Strategy", settings: Settings) -> float:

@@ -86,5 +86,7 @@ def seeded(build: Callable[[], Network], seed: int) -> Network:
 def restored(build: Callable[[], Network], snapshot: Snapshot) -> Network:
     """On the CPU, and without gradients."""
     network = seeded(build, 0)
-    network.load_state_dict({key: torch.tensor(array) for key, array in snapshot.items() if key not in STATISTICS})
+    network.load_state_dict(
+        {key: torch.tensor(array) for key, array in snapshot.items() if key not in STATISTICS}
+    )
     return network.requires_grad_(False)

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from retest.errors import BadInput
 from retest.files import Json
 from retest.learners.checkpoint import Checkpoint
+from retest.learners.checks import check
 from retest.learners.learner import learner_class
 from retest.learners.policy import pack
 from retest.learners.schedule import stages_of, unit_of
-from retest.learners.selection import Choice, require_validation
+from retest.learners.selection import Choice
 from retest.market.types import Settings
 
 if TYPE_CHECKING:
@@ -47,6 +47,7 @@ def train(
     The same call goes on from `checkpoint`, to the same result; removing the file is left to the caller.
     `progress` is told the fraction done, also after each save, and may raise to stop the training.
     """
+    check(task, strategy)
     size = strategy["settings"]["cohort"]
     saved = Checkpoint(checkpoint, [strategy["kind"], strategy["settings"], list(seeds), device])
     results: list[Trained | Diverged]
@@ -68,7 +69,6 @@ class Course:
 
     def __init__(self, task: "Task", strategy: Settings, seeds: Sequence[int], device: str) -> None:
         self._settings = settings = strategy["settings"]
-        _check_selection(task, settings.get("selection", {}))
         self._stages = stages_of(settings, task.market.dates, task.training_window[1], task.setup.get("test"))
         self._learner = learner_class(strategy["kind"])(task, strategy, seeds, device)
         self._initial = [self._learner.snapshot(index) for index in range(len(seeds))]
@@ -133,25 +133,18 @@ class Course:
         if self._stages[0].scored:
             record["selection"] = choices[0].record()
         if days:
-            record["refits"] = {day: choice.taken[choice.best] for day, choice in zip(days, choices[1:], strict=True)}
+            record["refits"] = {
+                day: choice.taken[choice.best] for day, choice in zip(days, choices[1:], strict=True)
+            }
         return Trained(pack(self._initial[index], [choice.snapshot for choice in choices], days), record)
-
-
-def _check_selection(task: "Task", selection: Settings) -> None:
-    checkpoints = selection.get("checkpoints", 1)
-    if checkpoints > 1:
-        require_validation(task, "the choice of a checkpoint")
-    if selection.get("patience", 0) >= checkpoints:
-        raise BadInput(
-            f"Strategy {task.name!r}: a patience of {selection['patience']} cannot run out in {checkpoints} "
-            "checkpoints. Raise `selection.checkpoints`, or remove `patience`."
-        )
 
 
 def _input_dependence(task: "Task", strategy: "Strategy") -> float:
     """How much the decisions vary over the last training days; 0 if the policy ignores what it sees."""
     from retest.engine.backtest import backtest
 
-    first, last = max(reversed(task.training_spans()), key=lambda span: min(span.last - span.first, _PROBE_DAYS))
+    first, last = max(
+        reversed(task.training_spans()), key=lambda span: min(span.last - span.first, _PROBE_DAYS)
+    )
     window = [str(task.market.dates[row]) for row in (max(first, last - _PROBE_DAYS) + 1, last)]
     return round(task.decision_spread(backtest(task, strategy, window, testing=False)[0].decisions), 6)

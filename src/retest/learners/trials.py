@@ -36,13 +36,17 @@ def check_tuning(strategy: Settings, where: str) -> None:
         raise BadInput(f'{place}: give `trials` with method = "optuna", and only then.')
     for name, values in tuning["space"].items():
         if name not in settings:
-            raise BadInput(f"{place}.space: {kind} has no setting {name!r} to tune. {suggestion(name, settings)}")
+            raise BadInput(
+                f"{place}.space: {kind} has no setting {name!r} to tune. {suggestion(name, settings)}"
+            )
         if isinstance(values, dict):
             _check_range(values, grid, f"{place}.space.{name}")
         for value in (values["low"], values["high"]) if isinstance(values, dict) else values:
             validate({name: value}, f"{_SCHEMA}#/$defs/{kind}", where, ["tuning", "space"])
     if (count := trial_count(tuning)) > MAX_TUNING_TRIALS:
-        raise BadInput(f"{place}: {count:,} trials are above the limit of {MAX_TUNING_TRIALS:,}. Try fewer values.")
+        raise BadInput(
+            f"{place}: {count:,} trials are above the limit of {MAX_TUNING_TRIALS:,}. Try fewer values."
+        )
 
 
 def _check_range(values: Settings, grid: bool, place: str) -> None:

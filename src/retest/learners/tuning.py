@@ -9,27 +9,31 @@ from typing import Any
 from retest.engine.task import Task
 from retest.errors import RetestError
 from retest.files import FORMAT, Json, content_hash, parse_record, to_json, write_atomically
+from retest.learners.checks import check
 from retest.learners.policy import load
-from retest.learners.selection import require_validation, validation_score
+from retest.learners.selection import validation_score
 from retest.learners.training import Trained, train
-from retest.learners.trials import check_tuning, tunable
+from retest.learners.trials import tunable
 from retest.market.types import Settings
 
 Attempt = Callable[[Json], float | None]
 """From the values to try to their score, or None if a seed diverged."""
 
 
-def tune(task: Task, strategy: Settings, device: str = "cpu", checkpoint: Path | None = None) -> tuple[Json, Json]:
+def tune(
+    task: Task, strategy: Settings, device: str = "cpu", checkpoint: Path | None = None
+) -> tuple[Json, Json]:
     """The settings to train with, and the record of every trial. Among equal scores the first trial wins.
 
     Finished trials are kept in `checkpoint`, and the one under way in a file beside it.
     """
-    check_tuning(strategy, f"Strategy {task.name!r}")
-    require_validation(task, "tuning")
+    check(task, strategy)
     settings = dict(strategy["settings"])
     tuning = settings.pop("tuning")
     past = task.cut(max(task.training_window[1], *(end for _, end in task.validation)))
-    scores = parse_record(checkpoint.read_bytes(), str(checkpoint)) if checkpoint and checkpoint.exists() else {}
+    scores = (
+        parse_record(checkpoint.read_bytes(), str(checkpoint)) if checkpoint and checkpoint.exists() else {}
+    )
     trials: list[Json] = []
 
     def attempt(values: Json) -> float | None:
@@ -47,17 +51,28 @@ def tune(task: Task, strategy: Settings, device: str = "cpu", checkpoint: Path |
     (_search_grid if tuning["method"] == "grid" else _search_optuna)(strategy["kind"], tuning, attempt)
     finished = [trial for trial in trials if trial["score"] is not None]
     if not finished:
-        raise RetestError(f"Strategy {task.name!r} diverged in all {len(trials)} trials. Change `tuning.space`.")
+        raise RetestError(
+            f"Strategy {task.name!r} diverged in all {len(trials)} trials. Change `tuning.space`."
+        )
     chosen = max(finished, key=lambda trial: trial["score"])["values"]
-    return {**settings, **chosen}, {"method": tuning["method"], "trials": len(trials), "chosen": chosen, "tried": trials}
+    return {**settings, **chosen}, {
+        "method": tuning["method"],
+        "trials": len(trials),
+        "chosen": chosen,
+        "tried": trials,
+    }
 
 
-def _score(task: Task, strategy: Settings, seeds: list[int], device: str, checkpoint: Path | None) -> float | None:
+def _score(
+    task: Task, strategy: Settings, seeds: list[int], device: str, checkpoint: Path | None
+) -> float | None:
     results = train(task, strategy, seeds, device=device, checkpoint=checkpoint)
     policies = [load(task, strategy, result.policy) for result in results if isinstance(result, Trained)]
     if len(policies) < len(seeds):
         return None
-    return round(statistics.fmean(validation_score(task, policy, strategy["settings"]) for policy in policies), 9)
+    return round(
+        statistics.fmean(validation_score(task, policy, strategy["settings"]) for policy in policies), 9
+    )
 
 
 def _search_grid(kind: str, tuning: Settings, attempt: Attempt) -> None:
