@@ -13,8 +13,6 @@ from retest.lab import Lab
 
 if TYPE_CHECKING:
     from retest.data.store import Added
-    from retest.importing import Imported
-    from retest.readers import Spelling
 
 app = typer.Typer()
 data = typer.Typer(
@@ -38,7 +36,14 @@ def import_(
     weights: Annotated[
         bool, typer.Option("--weights", help="Each FILE holds daily weights, which retest trades.")
     ] = False,
-    decided: Annotated[str | None, typer.Option(metavar="WHEN", help="With --weights: DECIDED_HELP")] = None,
+    decided: Annotated[
+        str | None,
+        typer.Option(
+            metavar="WHEN",
+            help="With --weights: same-close if a row dated D was decided at D's close, "
+            "previous-close if it is held during D.",
+        ),
+    ] = None,
     columns: read.Columns = None,
     baseline: Annotated[
         Path | None, typer.Option(metavar="FILE", help="The benchmark's curve, imported too.")
@@ -61,13 +66,14 @@ def import_(
     decimal: read.Decimal = None,
     date_order: read.DateOrder = None,
     sheet: read.Sheet = None,
+    separator: read.Separator = None,
     lab: LabOption = None,
 ) -> None:
     """Add curves, per-run metrics or daily weights made elsewhere."""
     from retest.importing import ImportOptions, import_curves, import_metrics
     from retest.readers import Spelling
 
-    found, spelling = Lab.find(lab), Spelling(decimal, date_order, sheet)
+    found, spelling = Lab.find(lab), Spelling(decimal, date_order, sheet, separator)
     for_curves = (*_FOR_CURVES, "baseline", "dates", "seeds")
     if metrics:
         read.refuse_unused(context, "to --metrics", (*for_curves, "weights", "decided"))
@@ -78,8 +84,10 @@ def import_(
     elif strategy is None:
         raise BadInput("Say whose runs these are with --strategy, or add --metrics for a table of metrics.")
     elif weights:
+        from retest.runner.traded import import_weights
+
         read.refuse_unused(context, "to --weights", for_curves)
-        done = _import_weights(found, study, setup, strategy, files, decided, replace, spelling)
+        done = import_weights(found, study, setup, strategy, files, decided, replace, spelling)
     else:
         read.refuse_unused(context, "without --weights", ("decided",))
         options = ImportOptions(
@@ -100,23 +108,6 @@ def import_(
     for (in_setup, name), count in Counter(run.key[:2] for run in done.runs if not run.key.variant).items():
         say(f"Imported {count:,} run{'s' * (count > 1)} of {name} into setup {in_setup}.")
     say_next(f"retest status {study}")
-
-
-def _import_weights(
-    lab: Lab,
-    study: str,
-    setup: str | None,
-    strategy: str,
-    files: list[Path],
-    decided: str | None,
-    replace: str | None,
-    spelling: "Spelling",
-) -> "Imported":
-    from retest.importing import Imported
-    from retest.runner.traded import import_weights
-
-    runs = import_weights(lab, study, setup, strategy, files, decided, replace)
-    return Imported(runs, [], [])
 
 
 @app.command()
@@ -149,13 +140,14 @@ def compare(
     decimal: read.Decimal = None,
     date_order: read.DateOrder = None,
     sheet: read.Sheet = None,
+    separator: read.Separator = None,
 ) -> None:
     """The statistics alone, on any curves, as seeds of one strategy. Needs no lab."""
     from retest import compare as comparing
     from retest.cli.comparison import show_curves, show_metrics
     from retest.readers import CurveOptions, Spelling
 
-    spelling = Spelling(decimal, date_order, sheet)
+    spelling = Spelling(decimal, date_order, sheet, separator)
     if metrics:
         unused = (*_FOR_CURVES, "periods_per_year", "risk_free", "resamples", "bootstrap_seed")
         read.refuse_unused(context, "to --metrics", unused)
@@ -192,13 +184,16 @@ def add(
     decimal: read.Decimal = None,
     date_order: read.DateOrder = None,
     sheet: read.Sheet = None,
+    separator: read.Separator = None,
     lab: LabOption = None,
 ) -> None:
     """Store your own prices, or dated columns such as rates, factors or sentiment."""
     from retest.data import store
     from retest.readers import Spelling
 
-    _show_added(store.add(Lab.find(lab), name, files, Spelling(decimal, date_order, sheet), wide=wide))
+    _show_added(
+        store.add(Lab.find(lab), name, files, Spelling(decimal, date_order, sheet, separator), wide=wide)
+    )
 
 
 @data.command()

@@ -44,6 +44,9 @@ Decimal = Annotated[
 DateOrder = Annotated[
     Literal["day-first", "month-first"] | None, typer.Option(help="For dates such as 01/02/2024.")
 ]
+Separator = Annotated[
+    Literal["comma", "semicolon", "tab", "bar"] | None, typer.Option(help="Default: detected.")
+]
 Sheet = Annotated[
     str | None, typer.Option(metavar="NAME", help="The sheet, where a workbook has several tables.")
 ]

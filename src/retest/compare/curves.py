@@ -86,7 +86,8 @@ def compare(
 
 
 def _check_settings(metric: str, periods: float | None, risk_free: float, resamples: int, seed: int) -> None:
-    allowed = [name for name, m in METRICS.items() if m.testable and name not in (*_FROM_LEDGER, *_AGAINST_BASELINE) and m.variant_of != "alpha"]  # fmt: skip
+    unavailable = (*_FROM_LEDGER, *_AGAINST_BASELINE)
+    allowed = [name for name, known in METRICS.items() if (known.variant_of or name) not in unavailable]
     if metric not in allowed:
         raise BadInput(f"--metric {metric!r} cannot be tested on curves. Give one of {', '.join(allowed)}.")
     if periods is not None and not 0 < periods < math.inf:

@@ -43,8 +43,8 @@ def findings(frame: pd.DataFrame) -> list[str]:
         for kind, wrong in _suspect_rows(rows).items():
             report(kind, ticker, days[wrong])
     return [
-        f"{kind}: {counts[kind]:,}. {', '.join(examples[:_EXAMPLES])}{', ...' if len(examples) > _EXAMPLES else '.'}"
-        for kind, examples in cases.items()
+        f"{kind}: {counts[kind]:,}. {', '.join(found[:_EXAMPLES])}" + (", ..." if found[_EXAMPLES:] else ".")
+        for kind, found in cases.items()
     ]
 
 

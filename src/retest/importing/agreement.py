@@ -34,9 +34,10 @@ def _check(target: Target, figures: Run, curve: Run) -> None:
                 if variants
                 else ""
             )
+            place = f"{figures.record['file']}, row {figures.record['row']}"
             raise BadInput(
-                f"{figures.record['file']}, row {figures.record['row']}: {name} of {figures.key} is {given:g}, but "
-                f"its curve in {curve.record.get('file', 'the evidence')} gives {computed:.6g}. Check that seeds "
+                f"{place}: {name} of {figures.key} is {given:g}, but its curve in "
+                f"{curve.record.get('file', 'the evidence')} gives {computed:.6g}. Check that the seeds "
                 f"match, and the setup's periods_per_year and risk_free.{hint}"
             )
 

@@ -47,15 +47,21 @@ def import_curves(
         name = target.strategy(strategy)
         read = read_curves([Path(file) for file in files], options, options.baseline)
         curves, notes = with_dates(target, read.runs, options.dates, options.spelling)
-        keyed = dict(zip(_keys(target, name, curves, options), on_same_days(curves), strict=True))
+        keys = _keys(target, name, curves, options)
+        curves, stored = on_same_days(curves), _stored_curves(target, set(keys))
+        beside: dict[RunKey, Curve] = {}
         if name in target.setup["baselines"] and target.is_deterministic(name):
-            keyed = _as_baseline(target, keyed, notes)
+            if read.baseline:
+                raise BadInput(
+                    f"{name!r} is itself a baseline. Import each baseline with a command of its own."
+                )
+            curves = [_as_baseline(target, curves[0], stored, notes)]
         else:
-            keyed = _as_runs(target, keyed, read.baseline is not None, notes)
-        if read.baseline:
-            keyed = _with_baseline(target, keyed, read.baseline, options, notes)
-        check_window(target, next(iter(keyed.values())))
-        runs = [_run(target, run_key, curve) for run_key, curve in keyed.items()]
+            if read.baseline:
+                curves, beside = _with_baseline(target, curves, read.baseline, stored, options, notes)
+            curves = _as_runs(target, name, curves, stored | beside)
+        check_window(target, curves[0])
+        runs = [_run(target, *entry) for entry in (*zip(keys, curves, strict=True), *beside.items())]
         check_agreement(target, runs)
         store.add(lab, study, runs, options.replace)
     return Imported(runs, read.readings, notes + target.remarks(name))
@@ -76,7 +82,7 @@ def _keys(target: Target, strategy: str, curves: list[Curve], options: ImportOpt
     return [RunKey(target.name, strategy, seed) for seed in seeds]
 
 
-def _stored(target: Target, replaced: dict[RunKey, Curve]) -> dict[RunKey, Curve]:
+def _stored_curves(target: Target, replaced: set[RunKey]) -> dict[RunKey, Curve]:
     """The setup's curves that will stay."""
     return {
         run.key: Curve(
@@ -92,58 +98,66 @@ def _stored(target: Target, replaced: dict[RunKey, Curve]) -> dict[RunKey, Curve
     }
 
 
-def _as_runs(
-    target: Target, new: dict[RunKey, Curve], own_baseline: bool, notes: list[str]
-) -> dict[RunKey, Curve]:
-    """Checked against the strategy's other seeds and the baselines already there."""
-    stored, strategy = _stored(target, new), next(iter(new)).strategy
-    seeds = [curve for run_key, curve in stored.items() if run_key.strategy == strategy]
-    curves = on_same_days([*seeds, *new.values()])
+def _as_runs(target: Target, strategy: str, curves: list[Curve], others: dict[RunKey, Curve]) -> list[Curve]:
+    """Checked against the baselines and the strategy's other seeds."""
+    for name in target.setup["baselines"]:
+        if baseline := others.get(RunKey(target.name, name)):
+            curves, _, _ = line_up(curves, baseline)
+    seeds = [curve for run_key, curve in others.items() if run_key.strategy == strategy]
+    curves = on_same_days([*seeds, *curves])
     refuse_duplicates(curves)
-    curves = curves[len(seeds) :]
-    for name in target.setup["baselines"][int(own_baseline) :]:
-        if baseline := stored.get(RunKey(target.name, name)):
-            curves, _, remarks = line_up(curves, baseline)
-            notes += [remark for remark in remarks if remark not in notes]
-    return dict(zip(new, curves, strict=True))
+    return curves[len(seeds) :]
 
 
-def _as_baseline(target: Target, new: dict[RunKey, Curve], notes: list[str]) -> dict[RunKey, Curve]:
+def _as_baseline(target: Target, baseline: Curve, stored: dict[RunKey, Curve], notes: list[str]) -> Curve:
     """Cut to the days of the runs already there, or else to the test window."""
-    ((run_key, baseline),) = new.items()
-    stored = {other.strategy: curve for other, curve in _stored(target, new).items() if other.strategy not in target.setup["baselines"]}  # fmt: skip
-    cuts = [line_up([curve], baseline) for curve in stored.values()]
-    if not cuts:
-        return {run_key: cut_to_window(target, baseline)}
-    # Strategies that cover different days each need their own part of the baseline.
-    if any(not np.array_equal(cut.dates, cuts[0][1].dates) for _, cut, _ in cuts):  # type: ignore[arg-type]
-        return {run_key: cut_to_window(target, baseline)}
-    notes += cuts[0][2]
-    return {run_key: cuts[0][1]}
+    listed = target.setup["baselines"]
+    runs = {run_key.strategy: curve for run_key, curve in stored.items() if run_key.strategy not in listed}
+    for run in runs.values():
+        # A stored run cannot give up its first day to meet the baseline.
+        line_up([run], baseline, trim=False)
+    days = [run.dates for run in runs.values() if run.dates is not None]
+    if not days or baseline.dates is None:
+        return baseline if runs else cut_to_window(target, baseline)
+    first = min(dates[0] for dates in days) + np.timedelta64(1, "D")
+    cut = baseline.between(first.item(), max(dates[-1] for dates in days).item())
+    if len(cut.equity) < len(baseline.equity):
+        notes.append("The baseline is cut to the runs' dates.")
+    return cut
 
 
 def _with_baseline(
-    target: Target, new: dict[RunKey, Curve], baseline: Curve, options: ImportOptions, notes: list[str]
-) -> dict[RunKey, Curve]:
-    """The baseline becomes the one of the setup's that it names, or else the benchmark."""
+    target: Target,
+    curves: list[Curve],
+    baseline: Curve,
+    stored: dict[RunKey, Curve],
+    options: ImportOptions,
+    notes: list[str],
+) -> tuple[list[Curve], dict[RunKey, Curve]]:
+    """The baseline is the one of the setup's that its column names, or else the benchmark."""
     listed = target.setup["baselines"]
     if not listed:
         raise BadInput(
-            f'Setup {target.name} has no baseline. Add baselines = ["NAME"] to it in the plan, and amend.'
+            f'Setup {target.name} has no baseline. Add baselines = ["NAME"] to the plan, and amend.'
         )
     named = [name for name in listed if key(name) == key(options.baseline_column or "")]
-    run_key = RunKey(target.name, target.strategy((named or listed)[0]))
-    if run_key.strategy == next(iter(new)).strategy or not target.is_deterministic(run_key.strategy):
-        raise BadInput(
-            f"Import the baseline {run_key.strategy!r} on its own, with --strategy {run_key.strategy}."
-        )
-    curves, cut, remarks = line_up(list(new.values()), baseline)
+    name = target.strategy((named or listed)[0])
+    if not target.is_deterministic(name):
+        raise BadInput(f"The baseline {name!r} has seeds. Import it on its own, with --strategy {name}.")
+    run_key = RunKey(target.name, name)
+    curves, cut, remarks = line_up(curves, baseline)
     notes += [*remarks, f"The baseline {baseline} is {run_key}."]
-    runs = dict(zip(new, curves, strict=True))
-    known = _stored(target, new).get(run_key)
-    if known and not options.replace and same_returns(line_up(curves, known)[1], cut):
-        return runs
-    return {**runs, run_key: cut}
+    known = stored.get(run_key)
+    is_there = known is not None and _covers_alike(known, curves, cut)
+    return curves, {} if is_there else {run_key: cut}
+
+
+def _covers_alike(known: Curve, curves: list[Curve], baseline: Curve) -> bool:
+    """Each strategy's file often repeats the baseline, which is then no conflict."""
+    try:
+        return same_returns(line_up(curves[:1], known)[1], baseline)
+    except BadInput:
+        return False
 
 
 def _run(target: Target, run_key: RunKey, curve: Curve) -> Run:

@@ -107,6 +107,6 @@ def _refuse_stored_copies(target: Target, path: Path, runs: list[Run], rows: lis
         )
         if same_strategy and (row := by_signature.get(tuple(sorted(run.metrics.items())))):  # type: ignore[arg-type]
             raise BadInput(
-                f"{path}, row {row.row}: has the same figures as {run.key}. One run cannot count as two seeds: "
-                "remove the row."
+                f"{path}, row {row.row}: has the same figures as {run.key}. "
+                "One run cannot count as two seeds: remove the row."
             )

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from itertools import chain, count, islice
+from pathlib import Path
 
 from retest.errors import BadInput
 from retest.readers import Curve
@@ -19,15 +20,24 @@ def seeds_of(
                 f"Give --seed a number from 0 once for each of the {len(curves):,} runs, in their order."
             )
         return list(given)
-    in_columns = [curve.seed for curve in curves]
-    in_files = [seed_in(curve.path.name.partition(".")[0]) for curve in curves]
-    in_folders = [seed_in(curve.path.parent.name, bare=False) for curve in curves]
-    for named in (in_columns, in_files, in_folders, _varying_number([str(curve.path) for curve in curves])):
-        seeds = [seed for seed in named if seed is not None]
-        if len(set(seeds)) == len(curves):
-            return seeds
+    in_columns = _if_distinct([curve.seed for curve in curves])
+    return in_columns or seeds_named([curve.path for curve in curves], planned, taken)
+
+
+def seeds_named(paths: Sequence[Path], planned: Sequence[int], taken: set[int]) -> list[int]:
+    """As the files' or their folders' names say; else the next ones that are free."""
     free = (seed for seed in chain(planned, count(max(planned, default=-1) + 1)) if seed not in taken)
-    return list(islice(free, len(curves)))
+    return (
+        _if_distinct([seed_in(path.name.partition(".")[0]) for path in paths])
+        or _if_distinct([seed_in(path.parent.name, bare=False) for path in paths])
+        or _if_distinct(_varying_number([str(path) for path in paths]))
+        or list(islice(free, len(paths)))
+    )
+
+
+def _if_distinct(named: Sequence[int | None]) -> list[int]:
+    seeds = [seed for seed in named if seed is not None]
+    return seeds if len(set(seeds)) == len(named) else []
 
 
 def _varying_number(paths: list[str]) -> list[int]:

@@ -65,12 +65,13 @@ class Target:
         name = checked_name(_spelled_as(written, [*self.expected, *BASELINES]), "a strategy name")
         if self.setup["source"] != "imported" and name not in self.setup["strategies"]:
             raise BadInput(
-                f'Setup {self.name} has no strategy {name!r}. Add it to the plan with kind = "imported", and amend.'
+                f"Setup {self.name} has no strategy {name!r}. "
+                'Add it to the plan with kind = "imported", and amend.'
             )
         if name == RISK_FREE or strategy_of(self.setup, name)["kind"] != "imported":
             raise BadInput(
-                f"retest computes {name!r} of setup {self.name} itself, with `retest run`. To import it instead, "
-                'give it kind = "imported" in the plan, and amend.'
+                f"retest computes {name!r} of setup {self.name} itself, with `retest run`. "
+                'To import it instead, give it kind = "imported" in the plan, and amend.'
             )
         return name
 

@@ -101,7 +101,8 @@ def _repeats_last_value(before: Curve, part: Curve, first: Curve) -> bool:
     if part.dates[1] <= before.dates[-1] or (part.dates[0] < before.dates[-1] and not part.start_assumed):
         raise BadInput(
             f"{part}: starts on {part.dates[int(part.start_assumed)]}, before {before} ends on "
-            f"{before.dates[-1]}. Parts of one run may share only that day; for separate runs leave out --join."
+            f"{before.dates[-1]}. Parts of one run may share only that day; "
+            "for separate runs leave out --join."
         )
     return part.start_assumed or bool(part.dates[0] == before.dates[-1])
 
@@ -141,8 +142,13 @@ def _lacks(lacks: Curve, has: Curve, day: np.datetime64, advice: str) -> BadInpu
     return BadInput(f"{lacks}: lacks {day}, which is {f'row {row} of' if row else 'in'} {has}. {advice}")
 
 
-def line_up(runs: Sequence[Curve], baseline: Curve) -> tuple[list[Curve], Curve, list[str]]:
-    """Cut the baseline to the days of runs that share their days. Also says what was cut."""
+def line_up(
+    runs: Sequence[Curve], baseline: Curve, *, trim: bool = True
+) -> tuple[list[Curve], Curve, list[str]]:
+    """Cut the baseline to the days of runs that share their days. Also says what was cut.
+
+    With `trim`, a first return of zero on the day that the baseline starts is taken as the runs' start.
+    """
     run = runs[0]
     if run.dates is None or baseline.dates is None:
         if len(run.equity) != len(baseline.equity):
@@ -150,13 +156,14 @@ def line_up(runs: Sequence[Curve], baseline: Curve) -> tuple[list[Curve], Curve,
                 f"{baseline}: has {len(baseline.returns):,} returns, but {run} has {len(run.returns):,}. "
                 "Without dates on both sides they are paired row by row: add dates, or cut one to match."
             )
-        return (
-            list(runs),
-            replace(baseline, dates=run.dates),
-            ["The baseline is paired with the runs row by row."],
+        dated = baseline if run.dates is None else run
+        *paired, baseline = (
+            replace(curve, dates=dated.dates, start_assumed=dated.start_assumed)
+            for curve in (*runs, baseline)
         )
+        return paired, baseline, ["The baseline is paired with the runs row by row."]
     notes = []
-    if _opens_flat(runs) and baseline.dates[0] == run.dates[1] and not baseline.start_assumed:
+    if trim and _opens_flat(runs) and baseline.dates[0] == run.dates[1] and not baseline.start_assumed:
         runs = [run.select(slice(1, None)) for run in runs]
         notes.append(
             f"The runs' zero return on {baseline.dates[0]}, where the baseline starts, is their start."
@@ -186,7 +193,8 @@ def _positions(run: Curve, baseline: Curve) -> NDArray[np.intp]:
             at[0] = max(np.searchsorted(baseline.dates, run.dates[0], side="right") - 1, 0)
     if run.start_assumed and found[1:].all() and not found[0]:
         raise BadInput(
-            f"{baseline}: has no value before {run.dates[1]}, the first return of {run}. Start it a day earlier."
+            f"{baseline}: has no value before {run.dates[1]}, the first return of {run}. "
+            "Start it a day earlier."
         )
     if not found.all():
         day = run.dates[np.flatnonzero(~found[int(run.start_assumed) :])[0] + int(run.start_assumed)]

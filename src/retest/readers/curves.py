@@ -11,9 +11,10 @@ from retest.errors import BadInput
 from retest.readers.calendar import Days
 from retest.readers.choice import choose, meaning
 from retest.readers.curve import Curve, join, same_returns
+from retest.readers.opening import read_table
 from retest.readers.options import CurveOptions, Spelling
 from retest.readers.series import curves_of
-from retest.readers.table import Table, listed, read_table
+from retest.readers.table import Table, listed
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,8 +11,9 @@ from numpy.typing import NDArray
 
 from retest.errors import BadInput
 from retest.readers import names
+from retest.readers.opening import read_table
 from retest.readers.options import Spelling
-from retest.readers.table import Column, Table, listed, read_table
+from retest.readers.table import Column, Table, listed
 
 
 @dataclass(frozen=True)
@@ -92,6 +94,8 @@ def _frame(table: Table, wide: bool) -> pd.DataFrame:
     elif "close" in fields:
         frame["ticker"] = name = _file_ticker(table.path)
         table.note(f"ticker {name!r}, from the file's name")
+    if "close" in fields:
+        _refuse_empty_tickers(table, frame["ticker"].astype("category")[frame["close"].notna()])
     renamed = [
         field if column.name == field else f"{column.name} as {field}" for field, column in fields.items()
     ]
@@ -140,7 +144,7 @@ def _values(table: Table, column: Column, field: str) -> NDArray[np.float64]:
     return values
 
 
-def _tickers(table: Table, column: Column) -> "pd.Categorical":
+def _tickers(table: Table, column: Column) -> "pd.Categorical[str]":
     codes, labels = table.required_labels(column)
     return pd.Categorical.from_codes(codes, categories=pd.Index(labels))
 
@@ -203,9 +207,16 @@ def _stacked(
         }
         | {field: np.concatenate(values) for field, values in fields.items()}
     ).dropna(subset=list(fields), how="all")
-    if empty := sorted(set(tickers) - set(frame["ticker"].unique())):
-        raise table.error(f"has no values for {listed(empty)}. Download them again, or remove their columns.")
+    _refuse_empty_tickers(table, frame["ticker"])
     return frame
+
+
+def _refuse_empty_tickers(table: Table, with_values: "pd.Series[Any]") -> None:
+    """A failed download must not become a smaller universe."""
+    if empty := sorted(set(with_values.cat.categories) - set(with_values.unique())):
+        raise table.error(
+            f"has no values for {listed(empty)}. Download them again, or remove them from the file."
+        )
 
 
 def _combined(frames: list[pd.DataFrame], paths: Sequence[Path]) -> pd.DataFrame:
@@ -214,12 +225,12 @@ def _combined(frames: list[pd.DataFrame], paths: Sequence[Path]) -> pd.DataFrame
     if "ticker" in keys:
         frame["ticker"] = frame["ticker"].astype("str")
     if (repeats := frame.duplicated(keys)).any():
-        same = (frame[keys] == frame.loc[repeats.idxmax(), keys]).all(axis="columns")
-        first, second = frame[same].head(2).to_dict("records")
+        repeated = frame[repeats].head(1)[keys]
+        first, second = frame.merge(repeated, on=keys).head(2).to_dict("records")
         what = f"{first['date']:%Y-%m-%d}" + (f" of {first['ticker']!r}" if "ticker" in keys else "")
         raise BadInput(
-            f"{paths[second['_file']]}, row {second['_row']}: repeats {what}, which is row {first['_row']} of "
-            f"{paths[first['_file']]}. Keep one row a day."
+            f"{paths[second['_file']]}, row {second['_row']}: repeats {what}, "
+            f"which is row {first['_row']} of {paths[first['_file']]}. Keep one row a day."
         )
     return in_standard_order(frame.drop(columns=["_file", "_row"]))
 

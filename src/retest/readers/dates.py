@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 from retest.readers.calendar import Days
 from retest.readers.options import DateOrder
 
+_EARLIEST, _LATEST = np.datetime64("1700-01-01"), np.datetime64("2199-12-31")
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _TWO_WAYS = r"(?P<first>\d{1,2})[-/.](?P<second>\d{1,2})[-/.](?:\d{4}|\d{2})"
 _DAY = "|".join(
@@ -66,4 +67,5 @@ def parse(days: pa.Array, order: DateOrder) -> Days:
     swapped = pc.match_substring_regex(days, month_above_12 + r"(?:1[3-9]|[23]\d)[-/.]\d+(?:[-/.]\d+)?$")
     cells = pc.if_else(pc.and_not(valid, swapped) if not convention else valid, days, None)
     values = np.asarray(cells.cast(pa.float64()) if "unit" in how else cells)
-    return np.asarray(pd.to_datetime(values, errors="coerce", cache=False, **how)).astype("datetime64[D]")
+    parsed = np.asarray(pd.to_datetime(values, errors="coerce", cache=False, **how)).astype("datetime64[D]")
+    return np.where((parsed >= _EARLIEST) & (parsed <= _LATEST), parsed, np.datetime64("NaT"))

@@ -15,21 +15,22 @@ from pathlib import Path
 from typing import Any
 
 import chardet
-import clevercsv
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from retest import limits
 from retest.errors import BadInput
+from retest.readers.options import Separator
 
 _DECOMPRESSORS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 _ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "cp1252"]
-_DELIMITERS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars"}
+# In order of preference: commas also occur inside numbers, dates and text.
+_SEPARATORS = {"tab": "\t", "semicolon": ";", "bar": "|", "comma": ","}
 _NO_DELIMITER = "\x1f"
 _FORMATS = "CSV or TSV (also .gz, .bz2, .xz), .xlsx or .parquet"
-_SAMPLE_LINES = 24
-_SAMPLE_WIDTH = 400
+_SAMPLE_LINES = 40
+_SAMPLE_WIDTH = 2000
 _BATCH_ROWS = 256
 
 
@@ -45,17 +46,16 @@ class Grid:
     first_row: int = 1
 
 
-def read_grids(path: Path) -> list[Grid]:
+def read_grids(path: Path, separator: Separator | None = None) -> list[Grid]:
     """One grid, or one for each visible sheet of a workbook."""
     suffix = path.suffix.lower()
     if suffix in (".xls", ".ods", ".zip", ".pkl", ".pickle", ".json", ".npy", ".npz", ".h5"):
         raise BadInput(f"{path}: {suffix} files are not read. Save the table as {_FORMATS}.")
-    reader = {".xlsx": _workbook, ".xlsm": _workbook, ".parquet": _parquet, ".pq": _parquet}.get(
-        suffix, _text
-    )
     try:
         _refuse_above(path, path.stat().st_size, limits.MAX_TABLE_BYTES, "bytes")
-        return reader(path)
+        if suffix in (".xlsx", ".xlsm"):
+            return _workbook(path)
+        return [_parquet(path) if suffix in (".parquet", ".pq") else _text(path, separator)]
     except (BadInput, MemoryError):
         raise
     except (FileNotFoundError, IsADirectoryError, PermissionError) as error:
@@ -67,9 +67,7 @@ def read_grids(path: Path) -> list[Grid]:
 
 def _refuse_above(path: Path, count: int, limit: int, unit: str) -> None:
     if count > limit:
-        raise BadInput(
-            f"{path}: holds more than the limit of {limit:,} {unit}. Leave out what is not needed, or split it."
-        )
+        raise BadInput(f"{path}: holds more than the limit of {limit:,} {unit}. Cut it down, or split it.")
 
 
 def _refuse_large_shape(path: Path, rows: int, columns: int) -> None:
@@ -78,25 +76,24 @@ def _refuse_large_shape(path: Path, rows: int, columns: int) -> None:
     _refuse_above(path, rows * columns, limits.MAX_TABLE_CELLS, "cells")
 
 
-def _text(path: Path) -> list[Grid]:
+def _text(path: Path, separator: str | None) -> Grid:
     data = _as_utf8(path)
     _refuse_above(path, max(data.count(b"\n"), data.count(b"\r")), limits.MAX_TABLE_ROWS, "rows")
-    delimiter = _delimiter(data)
-    if delimiter:
-        _refuse_above(path, data.count(delimiter.encode()), limits.MAX_TABLE_CELLS, "cells")
+    separator = separator or _separator(data)
     lines = io.TextIOWrapper(io.BytesIO(data), encoding="utf-8", newline="")
-    if delimiter:
-        rows: Iterable[list[str]] = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+    if separator:
+        _refuse_above(path, data.count(_SEPARATORS[separator].encode()), limits.MAX_TABLE_CELLS, "cells")
+        rows: Iterable[list[str]] = csv.reader(lines, delimiter=_SEPARATORS[separator], skipinitialspace=True)
     else:
         # In a lone column pandas writes a missing value as "", which is a hole and not a blank line.
         rows = (["NaN"] if row == [""] else row for row in csv.reader(lines, delimiter=_NO_DELIMITER))
-    form = f"text with {_DELIMITERS[delimiter]}" if delimiter else "text in one column"
-    return [Grid(_columns(path, _closed_quotes(path, rows)), form, decimal_point=delimiter == ",")]
+    form = f"text with {separator}s" if separator else "text in one column"
+    return Grid(_columns(path, _closed_quotes(path, rows)), form, decimal_point=separator == "comma")
 
 
 def _as_utf8(path: Path) -> bytes:
     with _DECOMPRESSORS.get(path.suffix.lower(), open)(path, "rb") as file:
-        data = file.read(limits.MAX_TABLE_BYTES + 1)
+        data: bytes = file.read(limits.MAX_TABLE_BYTES + 1)
     _refuse_above(path, len(data), limits.MAX_TABLE_BYTES, "bytes after decompression")
     encoding = chardet.detect(data, include_encodings=_ENCODINGS, max_bytes=len(data) + 1)["encoding"]
     if encoding is None or b"\0" in (text := data.decode(encoding).encode()):
@@ -104,11 +101,18 @@ def _as_utf8(path: Path) -> bytes:
     return text
 
 
-def _delimiter(data: bytes) -> str:
-    lines = islice(re.finditer(rb"[^\r\n]+", data), _SAMPLE_LINES)
-    sample = b"\n".join(data[line.start() : min(line.end(), line.start() + _SAMPLE_WIDTH)] for line in lines)
-    dialect = clevercsv.Detector().detect(sample.decode(errors="ignore"), delimiters=_DELIMITERS)
-    return (dialect and dialect.delimiter) or ""
+def _separator(data: bytes) -> str | None:
+    """As found in a row of data: of the first lines with a digit, the one of middle length."""
+    spans = (line.span() for line in islice(re.finditer(rb"[^\r\n]+", data), _SAMPLE_LINES))
+    lines = (data[start : min(end, start + _SAMPLE_WIDTH)].decode(errors="ignore") for start, end in spans)
+    rows = sorted((line for line in lines if re.match(r"(?!#).*\d", line)), key=len) or [""]
+    sniffer = csv.Sniffer()
+    sniffer.preferred = list(_SEPARATORS.values())
+    try:
+        found = sniffer.sniff(rows[len(rows) // 2], "".join(sniffer.preferred)).delimiter
+    except csv.Error:
+        return None
+    return next(name for name, character in _SEPARATORS.items() if character == found)
 
 
 def _closed_quotes(path: Path, rows: Iterable[list[str]]) -> Iterator[list[str]]:
@@ -159,7 +163,7 @@ def _sheet(path: Path, sheet: Any) -> Grid:
     return Grid(columns, f"Excel sheet {sheet.title!r}", sheet.title)
 
 
-def _parquet(path: Path) -> list[Grid]:
+def _parquet(path: Path) -> Grid:
     import pandas as pd
     import pyarrow.parquet as pq
 
@@ -169,12 +173,14 @@ def _parquet(path: Path) -> list[Grid]:
     _refuse_above(path, unpacked, limits.MAX_TABLE_BYTES, "bytes after decompression")
     frame = pd.read_parquet(path)
     levels = frame.columns.nlevels
-    named = [(("" if level is None else level,), frame.index.get_level_values(n)) for n, level in enumerate(frame.index.names)]  # fmt: skip
-    columns = [_with_header([*name, *[""] * (levels - 1)], values) for name, values in named]
-    columns += [
-        _with_header(name if isinstance(name, tuple) else [name], values) for name, values in frame.items()
+    columns = [
+        _with_header(["" if name is None else name, *[""] * (levels - 1)], frame.index.get_level_values(n))
+        for n, name in enumerate(frame.index.names)
     ]
-    return [Grid(columns, "Parquet", first_row=1 - levels)]
+    columns += [
+        _with_header(name if isinstance(name, tuple) else [name], cells) for name, cells in frame.items()
+    ]
+    return Grid(columns, "Parquet", first_row=1 - levels)
 
 
 def _with_header(header: Sequence[object], values: Any) -> pa.Array:

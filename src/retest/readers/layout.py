@@ -20,6 +20,7 @@ _EDGE_ROWS = 60
 _EDGE_COLUMNS = 48
 _HEADER_ROWS = 3
 _HOLDS_A_FIGURE = re.compile(r"^#[A-Z]|\d[.,]\d|(?:^|\s)\d{3}")
+_LABEL = re.compile(r"[^\W\d]{2}")
 _SUMMARY = re.compile(r"(grand_)?totals?|sum|summe|mean|average|avg|median|std|stdev|sd|min|max|count")
 
 
@@ -104,7 +105,7 @@ def _first_data_row(rows: list[_Row], usual: list[str]) -> int | None:
     candidates = [n for n, row in enumerate(rows) if essential in _agreeing(row, usual)]
     if not candidates:
         return None
-    start = next((n for n in candidates if TEXT not in _figures(rows[n], usual)), candidates[0])
+    start = next((n for n in candidates if _is_sound(rows[n], usual)), candidates[0])
     # A damaged first row belongs to the data, where it is refused, and not to the titles.
     while start and (_agreeing(rows[start - 1], usual) or _is_damaged_lone_value(rows, start - 1, usual)):
         start -= 1
@@ -112,6 +113,16 @@ def _first_data_row(rows: list[_Row], usual: list[str]) -> int | None:
     if not under_names and _is_numbered_header(rows[start], usual):
         start += 1
     return start if start < len(rows) else None
+
+
+def _is_sound(row: _Row, usual: list[str]) -> bool:
+    """Unlike a detail above the table, such as `Rows, 40`."""
+    figures, agreeing = _figures(row, usual), _agreeing(row, usual)
+    return (
+        TEXT not in figures
+        and len(agreeing) >= min(2, len(figures))
+        and (DATE in agreeing or DATE not in usual)
+    )
 
 
 def _is_damaged_lone_value(rows: list[_Row], n: int, usual: list[str]) -> bool:
@@ -165,7 +176,7 @@ def _is_upper_header(row: _Row, below: _Row, adjacent: bool) -> bool:
     if not any(row.cells[1:]) or row.cells[0].startswith("#"):
         return False
     # yfinance's rows of tickers and of the word Date name no values themselves.
-    is_partial = names.key(below.cells[0]) == "ticker" or not any(below.cells[1:])
+    is_partial = names.key(below.cells[0]) in ("ticker", "price") or not any(below.cells[1:])
     return adjacent or (is_partial and all(row.cells[1:]))
 
 
@@ -193,7 +204,10 @@ def _is_summary(row: _Row, usual: list[str]) -> bool:
     stands_alone = not any(row.cells[column + 1 :])
     if len(usual) == 1:
         return not _HOLDS_A_FIGURE.search(label) or len(label.split()) > 2
-    if usual[column] == TEXT or label[0].isdigit():
-        return stands_alone
+    if usual[column] == TEXT or not _LABEL.match(label):
+        # In a dated table, a row without a date that stops short is not a day's record.
+        return stands_alone or (
+            DATE in usual and not row.cells[usual.index(DATE)] and bool(_LABEL.match(label))
+        )
     # Text in place of the only number is a damaged value; in place of a date or an index, a label.
     return stands_alone or len(_figures(row, usual)) > 1

@@ -12,8 +12,9 @@ from retest import limits
 from retest.errors import BadInput
 from retest.readers import names
 from retest.readers.numbers import MISSING
+from retest.readers.opening import read_table
 from retest.readers.options import Spelling
-from retest.readers.table import Column, Table, listed, read_table
+from retest.readers.table import Column, Table, listed
 from retest.stats.metrics import METRICS
 
 _ALIASES = {
@@ -67,8 +68,8 @@ def refuse_duplicate_rows(path: Path, rows: Sequence[MetricsRow]) -> None:
     for row in rows:
         if row.signature and (first := seen.setdefault(row.signature, row.row)) != row.row:
             raise BadInput(
-                f"{path}: rows {first} and {row.row} have the same figures. One run cannot count as two seeds: "
-                "remove one."
+                f"{path}: rows {first} and {row.row} have the same figures. "
+                "One run cannot count as two seeds: remove one."
             )
 
 

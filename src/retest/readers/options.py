@@ -5,6 +5,7 @@ from datetime import date
 from typing import Literal
 
 DecimalMark = Literal["point", "comma"]
+Separator = Literal["tab", "semicolon", "bar", "comma"]
 DateOrder = Literal["day-first", "month-first"]
 
 
@@ -15,6 +16,8 @@ class Spelling:
     decimal: DecimalMark | None = None
     date_order: DateOrder | None = None
     sheet: str | None = None
+    separator: Separator | None = None
+    """Overrides the one that is detected."""
 
 
 @dataclass(frozen=True)

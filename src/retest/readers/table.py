@@ -1,4 +1,4 @@
-"""The one table reader: named columns that give their cells as text, numbers or days."""
+"""A table: named columns that give their cells as text, numbers or days."""
 
 import unicodedata
 from collections import Counter
@@ -15,7 +15,6 @@ from numpy.typing import NDArray
 from retest.errors import BadInput
 from retest.readers import dates, layout, names, numbers
 from retest.readers.calendar import Days
-from retest.readers.grid import Grid, read_grids
 from retest.readers.options import DecimalMark, Spelling
 
 _MOST_NOTES = 20
@@ -48,7 +47,13 @@ class Column:
         for cells in (self.cells[:9], pc.unique(self.cells)[:20]):
             kinds = [kind for kind in map(layout.kind_of, cells.to_pylist()) if kind != layout.EMPTY]
             if kinds:
-                return max((layout.NUMBER, layout.DATE, layout.TEXT), key=kinds.count)
+                # Numbers with much text among them are still numbers, so that the text is refused.
+                mostly = max((layout.NUMBER, layout.DATE, layout.TEXT), key=kinds.count)
+                return (
+                    layout.NUMBER
+                    if mostly == layout.TEXT and 3 * kinds.count(layout.NUMBER) >= len(kinds)
+                    else mostly
+                )
         return layout.EMPTY
 
 
@@ -133,7 +138,7 @@ class Table:
             problem = "may have the day or the month first. Add --date-order day-first or month-first."
             raise self.cell_error(column, 0, problem)
         order = (len(orders) > 1 and self.spelling.date_order) or orders[0]
-        days = dates.parse(written, order)[np.asarray(encoded.indices)]
+        days: Days = dates.parse(written, order)[np.asarray(encoded.indices)]
         self.refuse(column, np.isnat(days), "is not a date like the others. Write it as 2024-01-31.")
         self.note(f"dates from {column.label!r}" + (", day first" if order == "day-first" else ""))
         return days
@@ -195,7 +200,9 @@ class Table:
             return False
         if not numbers.matches(column.cells, r"^\d{1,7}(?:\.0)?$").all():
             return False
-        return bool(pc.min(column.cells.cast(pa.float64())).as_py() < 10_000)
+        values = np.asarray(column.cells.cast(pa.float64()))
+        # Without a header, only counting tells row numbers from whole amounts.
+        return bool(values.min() < 10_000 and (column.headers or (abs(np.diff(values)) == 1).all()))
 
     def value_columns(self, *taken: Column | None) -> list[Column]:
         """Columns of numbers, or with nothing in them, that are not row numbers."""
@@ -238,66 +245,6 @@ class Table:
         )
 
 
-def read_table(path: Path, spelling: Spelling | None = None) -> Table:
-    spelling = spelling or Spelling()
-    grid, found = _choose_sheet(path, read_grids(path), spelling.sheet)
-    columns = [_column(grid, found, position) for position in range(len(grid.columns))]
-    columns = [column for column in columns if column.name or pc.any(pc.not_equal(column.cells, "")).as_py()]
-    table = Table(path, columns, found.body + grid.first_row, spelling, grid.decimal_point)
-    table.note(grid.form)
-    _refuse_cells_past_the_header(table, grid, found)
-    if found.names is None:
-        table.note("no header")
-    if len(columns) == 1 and (skipped := np.flatnonzero(np.diff(table.rows) > 1)).size:
-        table.note(f"blank rows, first row {table.rows[skipped[0]] + 1}, are skipped")
-    if found.above:
-        table.note(f"left out the text above row {min(found.header, default=found.body[0]) + grid.first_row}")
-    if found.below.size:
-        table.note(f"left out the summary from row {found.below[0] + grid.first_row} down")
-    return table
-
-
 def listed(labels: Sequence[str], most: int = 8) -> str:
     shown = ", ".join(repr(label[:40]) for label in labels[:most])
     return shown + (f" and {len(labels) - most:,} more" if len(labels) > most else "")
-
-
-def _choose_sheet(path: Path, grids: list[Grid], sheet: str | None) -> tuple[Grid, layout.Layout]:
-    sheets = [grid.sheet for grid in grids if grid.sheet]
-    if sheet and sheets:
-        grids = [grid for grid in grids if (grid.sheet or "").casefold() == sheet.casefold()]
-        if not grids:
-            raise BadInput(f"{path}: has no sheet {sheet!r}. Give --sheet one of {listed(sheets)}.")
-    tables = [(grid, found) for grid in grids if (found := layout.find_layout(grid))]
-    if not tables:
-        raise BadInput(
-            f"{path}: holds no table of numbers. Check that it is the right file and was saved whole."
-        )
-    # A sheet of notes may hold a date or a figure or two.
-    tables = [(grid, found) for grid, found in tables if len(found.body) > 2] or tables
-    if len(tables) > 1:
-        choices = listed([grid.sheet or "" for grid, _ in tables])
-        raise BadInput(f"{path}: several sheets hold a table. Give --sheet one of {choices}.")
-    return tables[0]
-
-
-def _column(grid: Grid, found: layout.Layout, position: int) -> Column:
-    cells = grid.columns[position]
-    headers = {row: unicodedata.normalize("NFC", cells[row].as_py() or "") for row in found.header}
-    name = "" if found.names is None else headers[found.names]
-    # pandas writes the name of an index on a row of its own, below the columns' names.
-    lowest = headers[found.header[-1]] if headers else ""
-    if position == 0 and names.key(lowest) in names.DATE:
-        name = lowest
-    return Column(name, position, tuple(headers.values()), cells.take(found.body).fill_null(""))
-
-
-def _refuse_cells_past_the_header(table: Table, grid: Grid, found: layout.Layout) -> None:
-    """An unquoted 1,234.5 becomes two cells and shifts the rest of its row."""
-    for column in table.columns:
-        if found.header and not any(grid.columns[column.position][row].is_valid for row in found.header):
-            table.refuse(
-                column,
-                np.asarray(pc.not_equal(column.cells, "")),
-                "lies past the header's last name. Put quotes around any cell that holds the separator.",
-            )
