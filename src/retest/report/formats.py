@@ -2,11 +2,13 @@
 
 import json
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any
+from typing import Any, TypeVar
 
 from retest.files import Json
 from retest.stats.metrics import METRICS
 from retest.verdicts import wording
+
+Item = TypeVar("Item")
 
 MISSING = "–"
 MARKS = {"holds": "✓", "partly": "◐", "does-not-hold": "✗", "inconclusive": "?"}
@@ -66,6 +68,14 @@ def listed(items: Iterable[object], most: int = 8) -> str:
     if len(names) > most:
         names = [*names[: most - 1], f"{len(names) - most + 1} more"]
     return wording.listed(names) if names else ""
+
+
+def grouped(pairs: Iterable[tuple[str, Item]]) -> dict[str, list[Item]]:
+    """The items by their text, in the order met, so that a report says each thing once."""
+    groups: dict[str, list[Item]] = {}
+    for text, item in pairs:
+        groups.setdefault(text, []).append(item)
+    return groups
 
 
 def setting(value: Any) -> str:

@@ -1,5 +1,8 @@
 """notes.md: people's prose, sorted into the report's sections."""
 
+import re
+from itertools import pairwise
+
 from markdown_it.token import Token
 from markupsafe import Markup
 
@@ -11,6 +14,7 @@ SECTIONS = ("discussion", "observations", "deviations", "limitations", "correcti
 
 def sort_notes(text: str, name: str) -> dict[str, Markup]:
     """What follows a heading named after a section goes there; all else is discussion."""
+    text = re.sub(r"<!--[^<]*?-->", "", text)
     if any(_holds_html(token) for token in parser().parse(text)):
         text = text.replace("<", "&lt;")
     lines = text.split("\n")
@@ -20,7 +24,7 @@ def sort_notes(text: str, name: str) -> dict[str, Markup]:
         raise BadInput(f"{name} opens a code block and never closes it. Add the closing ```.")
     parts: dict[str, list[str]] = {section: [] for section in SECTIONS}
     section, depth, position = SECTIONS[0], 0, 0
-    for opening, inline in zip(tokens[:-3], tokens[1:], strict=False):
+    for opening, inline in pairwise(tokens[:-3]):
         if opening.type != "heading_open" or opening.level > 0 or opening.map is None:
             continue
         parts[section] += lines[position : opening.map[0]]

@@ -15,16 +15,9 @@ _FLAGS = {
 }
 
 
-def _grouped(pairs: Iterator[tuple[str, str]]) -> dict[str, list[str]]:
-    groups: dict[str, list[str]] = {}
-    for text, name in pairs:
-        groups.setdefault(text, []).append(name)
-    return groups
-
-
 def what_would_change(summary: Json) -> dict[str, list[str]]:
     """Each remedy once, with the claims that share it."""
-    return _grouped(
+    return f.grouped(
         (claim["would_change"], claim["id"]) for claim in summary["claims"] if claim["would_change"]
     )
 
@@ -32,7 +25,7 @@ def what_would_change(summary: Json) -> dict[str, list[str]]:
 def reasons_elsewhere(summary: Json, claim: Json) -> list[Json]:
     """A claim's cells in the other setups; those that say the same are merged."""
     cells = {name: cell for name, cell in claim["setups"].items() if name != summary["primary"]}
-    groups = _grouped((cell["verdict"] + cell["reason"], name) for name, cell in cells.items())
+    groups = f.grouped((cell["verdict"] + cell["reason"], name) for name, cell in cells.items())
     return [{**cells[names[0]], "setups": names} for names in groups.values()]
 
 
@@ -60,7 +53,7 @@ def finished_runs(setup: Json) -> str:
     entries = setup["strategies"].values()
     if not any(entry["finished"] or entry["failed"] for entry in entries):
         return "Nothing has run yet."
-    groups = _grouped((count(entry), entry["title"]) for entry in entries)
+    groups = f.grouped((count(entry), entry["title"]) for entry in entries)
     return "Runs: " + "; ".join(f"{f.listed(titles, 20)} ({text})" for text, titles in groups.items()) + "."
 
 
@@ -78,7 +71,7 @@ def best_of_all(summary: Json) -> list[str]:
 
 def incidents(summary: Json) -> dict[str, list[str]]:
     """Failed runs, failed checks and the engine's flags, each with the setups where it happened."""
-    return _grouped(
+    return f.grouped(
         (text, name)
         for name, setup in summary["setups"].items()
         for entry in setup["strategies"].values()
@@ -88,9 +81,10 @@ def incidents(summary: Json) -> dict[str, list[str]]:
 
 def _incidents(entry: Json) -> Iterator[str]:
     title, checks = entry["title"], entry["checks"]
-    for reason, seeds in _grouped((each["reason"], each["seed"]) for each in entry["failed"]).items():
+    for reason, seeds in f.grouped((each["reason"], each["seed"]) for each in entry["failed"]).items():
         which = f" (seed{'s' * (len(seeds) > 1)} {f.listed(seeds)})" if seeds != [None] else ""
-        yield f"{title}: {entry['finished']} of {entry['planned']} finished. Failed{which}: {f.sentence(reason)}"
+        finished = f"{entry['finished']} of {entry['planned']} finished"
+        yield f"{title}: {finished}. Failed{which}: {f.sentence(reason)}"
     if checks["look_ahead"] == "failed":
         failures = counted(checks["look_ahead_failures"], "run")
         yield f"{title}: {failures} failed the look-ahead check. {checks['look_ahead_detail'] or ''}".strip()

@@ -57,12 +57,25 @@ def _execution(setup: Json) -> str:
 def describe_claim(claim: Json) -> str:
     """What exactly is tested, in the terms of claims.json."""
     subjects = ", ".join(claim.get("strategies") or [claim["strategy"]])
-    parts = [f"{claim['kind']}: {f.label(claim['metric'])} of {subjects}"]
+    parts = [f"kind {claim['kind']}", f"{f.label(claim['metric'])} of {subjects}"]
     parts += [f"{key} {claim[key]}" for key in ("printed", "versus", "tolerance", "margin") if key in claim]
     parts += [
         f"{key.replace('_', ' ')} {claim[key]} runs" for key in ("best_of", "mean_of") if claim[key] > 1
     ]
     return "; ".join(parts)
+
+
+def not_comparable(plan: Json) -> list[str]:
+    """One sentence for each reason, with what it covers and where."""
+    covered: dict[tuple[str, tuple[str, ...]], list[str]] = {}
+    for name, setup in plan["setups"].items():
+        marked = setup["not_comparable"]
+        for reason, keys in f.grouped((reason, key) for key, reason in marked.items()).items():
+            covered.setdefault((reason, tuple(keys)), []).append(name)
+    return [
+        f"{f.listed(keys, len(keys))} (in {f.listed(setups)}): {f.sentence(reason)}"
+        for (reason, keys), setups in covered.items()
+    ]
 
 
 def changes_table(changes: list[Json]) -> Table:
@@ -94,7 +107,9 @@ def strategies_table(setup: Json) -> Table:
 
 def settings_table(setup: Json) -> Table:
     """Every resolved value, defaults included."""
-    own = {key: value for key, value in setup.items() if key not in ("title", "strategies")}
+    # Without prices the engine never runs, and its defaults would misdescribe the imported evidence.
+    unused = ("title", "strategies", *(() if "prices" in setup else ("environment", "execution")))
+    own = {key: value for key, value in setup.items() if key not in unused}
     for name, entry in setup["strategies"].items():
         own |= {f"strategies.{name}.{key}": entry[key] for key in ("settings", "execution", "extra_features")}
     rows = [[key, f.setting(value)] for key, value in own.items() if value not in ({}, [])]

@@ -30,6 +30,7 @@ def render_preregistration(
         "claims": protocol.claims["claims"],
         "claim_words": {claim["id"]: plans.describe_claim(claim) for claim in protocol.claims["claims"]},
         "plan": plan,
+        "not_comparable": plans.not_comparable(plan),
         "setups": {
             name: {
                 "words": plans.describe_setup(setup),

@@ -81,6 +81,7 @@ def _facts(study: Study, summary: Json) -> dict[str, Any]:
     return {
         "summary": summary,
         "plan": plan,
+        "not_comparable": plans.not_comparable(plan),
         "featured": featured_setup(summary),
         "setup_words": {name: plans.describe_setup(setup) for name, setup in plan["setups"].items()},
         "claim_words": {claim["id"]: plans.describe_claim(claim) for claim in claims},

@@ -12,7 +12,7 @@ from jinja2.sandbox import ImmutableSandboxedEnvironment, SecurityError
 
 from retest.errors import BadInput
 from retest.lab import NAME, Lab
-from retest.limits import MAX_RENDERED_CHARACTERS, MAX_TEMPLATE_BYTES
+from retest.limits import MAX_RENDERED_CHARACTERS, MAX_TEMPLATE_BYTES, MAX_TEMPLATE_STEPS
 from retest.report import formats
 from retest.report.tabular import Table
 from retest.report.text import link, markdown, one_line, quoted
@@ -35,7 +35,16 @@ def read_prose(lab: Lab, path: Path) -> str:
 
 
 class _Sandbox(ImmutableSandboxedEnvironment):
-    intercepted_binops = frozenset(["*", "**"])
+    intercepted_binops = frozenset(["*", "**", "%"])
+    steps = 0
+
+    def call(self, context: Context, function: Any, /, *arguments: Any, **keywords: Any) -> Any:
+        """Counting calls, and the numbers in each range, puts an end to loops within loops."""
+        result = super().call(context, function, *arguments, **keywords)
+        self.steps += 1 + (len(result) if isinstance(result, range) else 0)
+        if self.steps > MAX_TEMPLATE_STEPS:
+            raise SecurityError(f"it takes over {MAX_TEMPLATE_STEPS:,} steps")
+        return result
 
     def call_binop(self, context: Context, operator: str, left: Any, right: Any) -> Any:
         """In floats, so that a few characters cannot ask for gigabytes."""
@@ -78,8 +87,10 @@ class Templates:
             lstrip_blocks=True,
             keep_trailing_newline=True,
         )
-        # Both are random, and a report must render the same twice.
-        del environment.globals["lipsum"], environment.filters["random"]
+        # A report must render the same twice, and padding could fill the memory.
+        del environment.globals["lipsum"]
+        for name in ("random", "center", "indent"):
+            del environment.filters[name]
         environment.filters.update(formats.FILTERS, link=link, one_line=one_line, quoted=quoted)
         environment.tests["startswith"] = str.startswith
         return environment

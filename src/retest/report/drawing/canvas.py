@@ -10,6 +10,7 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 from numpy.typing import NDArray
 
@@ -18,7 +19,7 @@ from retest.report.text import one_line
 WIDTH = 7.4
 INK, GREY, BLUE, PALE_BLUE, RED = "#1c2127", "#8a949e", "#0b66b3", "#c3dbef", "#d55e00"
 # Okabe and Ito's colours, with dashes, so that lines differ without colour too.
-LINES = [
+LINES: list[dict[str, Any]] = [
     {"color": color, "linestyle": dashes}
     for color, dashes in zip(
         ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9"],
@@ -55,7 +56,7 @@ STYLE: dict[str, Any] = {
 
 
 def new_figure(height: float) -> Figure:
-    return Figure(figsize=(WIDTH, height), layout="constrained")
+    return Figure(figsize=(WIDTH, height), layout=ConstrainedLayoutEngine(wspace=0.04))
 
 
 def grid_of(count: int, extra_height: float = 0.55) -> tuple[Figure, list[Axes]]:

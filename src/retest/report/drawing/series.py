@@ -1,9 +1,10 @@
+# mypy: allow-untyped-calls
 """Figures of series: over the test window, or over the fee."""
 
 from typing import Any
 
 import numpy as np
-from matplotlib import colormaps, dates
+from matplotlib import dates
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -28,7 +29,22 @@ from retest.report.drawing.canvas import (
 Series = list[float | None]
 Time = list[str] | list[int]
 _BENCHMARK: dict[str, Any] = {"color": INK, "linewidth": 0.7}
-_OTHER_ASSETS = "#c9ced4"
+_OTHER_ASSETS = "#d5d9de"
+# Paul Tol's muted colours, ordered so that neighbours differ in lightness too.
+_ASSETS = [
+    "#332288",
+    "#88ccee",
+    "#117733",
+    "#ddcc77",
+    "#882255",
+    "#44aa99",
+    "#ee8866",
+    "#aa4499",
+    "#999933",
+    "#6699cc",
+]
+# By how many panels stand abreast.
+_DATE_TICKS = {1: 8, 2: 5, 3: 4}
 
 
 def draw_bands(
@@ -36,7 +52,7 @@ def draw_bands(
 ) -> Figure:
     """A panel a strategy: its mean, the band from `low` to `high`, and the benchmark."""
     figure, grid = grid_of(len(panels))
-    across = _time_axis(grid[0], time, 4 if len(panels) > 1 else 8)
+    across = _time_axis(grid[0], time, _DATE_TICKS[min(len(panels), 3)])
     entries: dict[str, Artist] = {}
     for axes, panel in zip(grid, panels, strict=True):
         axes.set_title(short(panel["title"], 26 if len(panels) > 2 else 40))
@@ -47,7 +63,7 @@ def draw_bands(
         if benchmark:
             (line,) = axes.plot(across, numbers(benchmark["values"]), **_BENCHMARK, zorder=4)
             entries[benchmark["title"]] = line
-    format_axis(grid[0].yaxis, percent)
+    format_axis(grid[0].yaxis, percent, 6)
     if not percent and _made_logarithmic(grid):
         axis += " (log scale)"
     figure.supylabel(axis, fontsize="medium")
@@ -102,22 +118,21 @@ def draw_fees(fees: Series, lines: list[Series], names: list[str], paid: float |
     axes.set(xlabel="Fee, as a share of traded value", ylabel=axis)
     axes.margins(x=0.01)
     axes.grid(axis="y")
-    format_axis(axes.xaxis, True)
-    format_axis(axes.yaxis, False)
+    format_axis(axes.xaxis, True, 11)
+    format_axis(axes.yaxis, False, 7)
     add_legend(figure, entries)
     return figure
 
 
 def draw_weights(panels: list[dict[str, Any]], assets: list[str], others: str | None) -> Figure:
-    """Stacked weights, shorts below zero. A panel's `layers` are the assets', then the others' long and short."""
+    """Stacked weights, shorts below zero. `layers` are the assets, then the others' longs and shorts."""
     figure, grid = grid_of(len(panels), 0.8)
-    palette = [colormaps["tab10"](index) for index in (0, 1, 2, 3, 4, 5, 6, 8, 9)] + ["#f2d680"]
-    colors, names = palette[: len(assets)], list(assets)
+    colors, names = _ASSETS[: len(assets)], list(assets)
     if others:
         colors, names = [*colors, _OTHER_ASSETS, _OTHER_ASSETS], [*names, others]
     for axes, panel in zip(grid, panels, strict=True):
         across, layers = (
-            _time_axis(axes, panel["time"], 4 if len(panels) > 1 else 8),
+            _time_axis(axes, panel["time"], _DATE_TICKS[min(len(panels), 3)]),
             numbers(panel["layers"]),
         )
         for side in (np.maximum(layers, 0), np.minimum(layers, 0)):
@@ -133,7 +148,7 @@ def draw_weights(panels: list[dict[str, Any]], assets: list[str], others: str | 
 
 def _named_lines(axes: Axes, across: Any, lines: list[Series], names: list[str]) -> list[tuple[Artist, str]]:
     return [
-        (axes.plot(across, numbers(line), **style)[0], name)  # type: ignore[arg-type]
+        (axes.plot(across, numbers(line), **style)[0], name)
         for line, name, style in zip(lines, names, LINES, strict=False)
     ]
 
@@ -141,10 +156,11 @@ def _named_lines(axes: Axes, across: Any, lines: list[Series], names: list[str])
 def _time_axis(axes: Axes, time: Time, ticks: int) -> NDArray[np.float64]:
     """Dates, or the periods' numbers where the evidence has no dates."""
     if isinstance(time[0], str):
-        across = dates.date2num(np.array(time, dtype="datetime64[D]"))  # type: ignore[no-untyped-call]
-        locator = dates.AutoDateLocator(minticks=2, maxticks=ticks + 1)  # type: ignore[no-untyped-call]
+        across = dates.date2num(np.array(time, dtype="datetime64[D]"))
+        locator = dates.AutoDateLocator(minticks=2, maxticks=ticks)
         axes.xaxis.set_major_locator(locator)
-        formatter = dates.ConciseDateFormatter(locator, show_offset=False)  # type: ignore[no-untyped-call]
+        formatter = dates.AutoDateFormatter(locator)
+        formatter.scaled = {365: "%Y", 30: "%Y-%m", 1: "%Y-%m-%d"}
         axes.xaxis.set_major_formatter(formatter)
     else:
         across = np.array(time, dtype=float)

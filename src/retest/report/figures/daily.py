@@ -191,7 +191,7 @@ def weights(shown: Shown) -> Figure | None:
     panels = [_weights_panel(line, found, assets, bool(rest)) for line, found in held]
     inputs = {"panels": panels, "assets": assets, "others": f"{len(rest)} more" if rest else None}
     alt = f"Stacked chart of the weights over time of {f.listed(line.title for line, _ in held)}."
-    caption = f"Weights on sampled days in setup {shown.setup}, for each strategy's first seed. What is left is cash."
+    caption = f"One run's weights on sampled days, in setup {shown.setup}. What is left is cash."
     return Figure("weights.png", alt, caption, "weights", inputs)
 
 

@@ -40,7 +40,7 @@ def claims(summary: Json, name: str) -> Figure | None:
         {"title": f.capital(f.label(metric)), "percent": METRICS[metric].unit == "percent", "rows": rows}
         for metric, rows in panels.items()
     ]
-    alt = f"Dot plot of claimed values against the runs, their intervals and the baseline: {f.listed(drawn, 12)}."
+    alt = f"Dot plot of the claims against runs, intervals and the baseline: {f.listed(drawn, 12)}."
     return Figure("claims.png", alt, caption, "claims", {"panels": inputs})
 
 

@@ -99,6 +99,8 @@ def pooled(summary: Json) -> Table:
 
 
 def contrast(summary: Json, found: Json) -> Table:
+    """Strategies that the difference leaves untouched have no row."""
+
     def change(effect: Json | None, metric: str) -> str:
         return f.estimate(effect["mean"], effect["interval"], metric, True) if effect else f.MISSING
 
@@ -109,6 +111,7 @@ def contrast(summary: Json, found: Json) -> Table:
             "{improved} of {n}".format(**effects["sharpe"]) if "sharpe" in effects else f.MISSING,
         ]
         for name, effects in found["strategies"].items()
+        if any(abs(run["change"]) > 1e-12 for effect in effects.values() for run in effect["by_seed"])
     ]
     columns = ["Strategy", *(f.capital(f.label(metric)) for metric in HEADLINE), "Runs with a higher Sharpe"]
     return Table(columns, rows).without_empty_columns()
