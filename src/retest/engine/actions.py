@@ -28,7 +28,8 @@ class ActionRule(Protocol):
 
 def _bounded(actions: NDArray[Any], low: float, high: float) -> Floats:
     # Unlike clip, this turns a diverged policy's NaN into a number, which keeps its account finite.
-    return np.fmin(np.fmax(np.asarray(actions, dtype=float), low), high)
+    bounded: Floats = np.fmin(np.fmax(np.asarray(actions, dtype=float), low), high)
+    return bounded
 
 
 class ShareOrders:
@@ -40,7 +41,7 @@ class ShareOrders:
         desk.step_orders(np.trunc(_bounded(actions, -1, 1) * self.max_shares))
 
     def variation(self, actions: Floats) -> float:
-        return variation(_bounded(actions, -1, 1)) / actions.shape[1]
+        return variation(_bounded(actions, -1, 1)) / len(actions[0])
 
 
 class _Allocation:

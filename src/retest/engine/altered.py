@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from retest.market.tables import days_of
-from retest.market.types import Bools, Floats, Tables
+from retest.market.types import Bools, Floats, Ints, Tables
 
 _PRICES = ("open", "high", "low", "close", "adj_close")
 _DAILY_NOISE = 0.02
@@ -12,17 +12,25 @@ _DAILY_NOISE = 0.02
 _FIRST_MOVE = 0.08
 
 
-def altered_after(tables: Tables, date: np.datetime64, seed: int = 0) -> dict[str, pd.DataFrame]:
-    """Rows up to `date` are untouched. Past the first day after it, nothing is left of the real values."""
+def altered_after(
+    tables: Tables, date: np.datetime64, seed: int = 0, stop: np.datetime64 | None = None
+) -> dict[str, pd.DataFrame]:
+    """Rows up to `date` are untouched. Past the first day after it, nothing is left of the real values.
+
+    Values dated after `stop` are blank.
+    """
     rng = np.random.default_rng(seed)
-    return {name: _altered(tables[name], date, rng) for name in sorted(tables)}
+    return {name: _altered(tables[name], date, stop, rng) for name in sorted(tables)}
 
 
-def _altered(table: pd.DataFrame, date: np.datetime64, rng: np.random.Generator) -> pd.DataFrame:
+def _altered(
+    table: pd.DataFrame, date: np.datetime64, stop: np.datetime64 | None, rng: np.random.Generator
+) -> pd.DataFrame:
     table = table.sort_values("date", kind="stable", ignore_index=True)
-    later = days_of(table) > date
+    days = days_of(table)
+    later = days > date
     assets = pd.factorize(table["ticker"])[0] if "ticker" in table else np.zeros(len(table), dtype=np.intp)
-    columns = {name: table[name].to_numpy(float, copy=True) for name in table.select_dtypes("number")}
+    columns = {str(name): table[name].to_numpy(float, copy=True) for name in table.select_dtypes("number")}
     prices = {name: columns[name] for name in _PRICES if name in columns and "close" in columns}
     for name in sorted(columns.keys() - prices.keys()):
         _redraw(columns[name], later, rng)
@@ -30,6 +38,9 @@ def _altered(table: pd.DataFrame, date: np.datetime64, rng: np.random.Generator)
         for rows in pd.Series(assets).groupby(assets).indices.values():
             quoted = np.asarray(rows)[np.isfinite(prices["close"][rows])]
             _random_walk(prices, quoted[~later[quoted]], quoted[later[quoted]], rng)
+    if stop is not None:
+        for values in columns.values():
+            values[days > stop] = np.nan
     return table.assign(**columns)
 
 
@@ -40,9 +51,7 @@ def _redraw(values: Floats, later: Bools, rng: np.random.Generator) -> None:
     values[later] = drawn * rng.lognormal(0, 0.1, count) + rng.uniform(0, 1e-3, count)
 
 
-def _random_walk(
-    prices: dict[str, Floats], earlier: np.ndarray, later: np.ndarray, rng: np.random.Generator
-) -> None:
+def _random_walk(prices: dict[str, Floats], earlier: Ints, later: Ints, rng: np.random.Generator) -> None:
     """Replace one asset's bars in the rows `later` by a walk on from its last row in `earlier`."""
     if not len(later):
         return

@@ -18,6 +18,8 @@ class Mandate:
     """What the environment and the calendar add to the execution settings."""
 
     fully_invested: bool
+    refills: bool
+    """Whether weight above `max_weight` goes to the other assets rather than to cash."""
     whole_shares: bool
     periods_per_year: float
 
@@ -59,10 +61,11 @@ class Desk:
     def standing_weights(self) -> Floats:
         """The weights before any choice: leavers spread over the rest, and invested if that is required."""
         tradable = self.tradable
-        weights = spread_over(self.weights, tradable)
         if self.mandate.fully_invested:
+            weights = spread_over(self.weights, tradable)
             return np.where(gross(weights) > 0, weights, normalised(tradable) * self.rules["leverage"])
-        return weights
+        # A position that is waiting for a price is not for sale, so its weight is not there to spread.
+        return spread_over(self.weights * (tradable | self.venue.leaving[self.days]), tradable)
 
     def step_weights(self, target: Floats, holding: Bools | None = None) -> None:
         """Trade to `target`, which is before leverage. Accounts marked in `holding` choose no trade."""
@@ -109,7 +112,7 @@ class Desk:
             refused = breaks_caps(target, current, max_weight, max_turnover)
             self.refused = refused if holding is None else refused & ~holding
             return target, refused if holding is None else refused | holding
-        tradable, refill = self.tradable, self.mandate.fully_invested
+        tradable, refill = self.tradable, self.mandate.refills
         target, start = (capped(weights, max_weight, tradable, refill) for weights in (target, current))
         if "max_turnover" in self.rules:
             target = within_turnover(target, start, current, max_turnover)
@@ -124,9 +127,7 @@ class Desk:
         if forced.any():
             standing = self.standing_weights()
             if "max_weight" in self.rules:
-                standing = capped(
-                    standing, self.rules["max_weight"], self.tradable, self.mandate.fully_invested
-                )
+                standing = capped(standing, self.rules["max_weight"], self.tradable, self.mandate.refills)
             target = np.where(forced[:, None], standing, target)
         return target, holding & ~forced
 

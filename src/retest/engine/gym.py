@@ -8,15 +8,16 @@ import pandas as pd
 
 from retest.engine.env import BatchEnv
 from retest.engine.task import build_task
-from retest.market.types import Floats32, Tables
+from retest.market.tables import days_of, table_named
+from retest.market.types import Dates, Floats32, Tables
 from retest.market.windows import span_of
 from retest.protocol.plan import resolve_setup
 
 
-class TradingEnv(gymnasium.Env[Floats32, Any]):
+class TradingEnv(gymnasium.Env[Any, Any]):
     """Wraps a `BatchEnv` of one account. Only ruin terminates an episode; its last day truncates it."""
 
-    def __init__(self, batch: BatchEnv, dates: np.ndarray) -> None:
+    def __init__(self, batch: BatchEnv, dates: Dates) -> None:
         self.observation_space, self.action_space = batch.observation_space, batch.action_space
         self.layout = batch.layout
         self._batch, self._dates = batch, dates
@@ -60,7 +61,7 @@ def make_env(
     """
     tables = {**(data or {}), "prices": prices}
     # A plan needs a test window. One after the last price leaves every day for training.
-    after = [str((prices["date"].max() + pd.Timedelta(days=days)).date()) for days in (1, 2)]
+    after = [str(days_of(table_named(tables, "prices")).max() + days) for days in (1, 2)]
     task = build_task(
         resolve_setup({"prices": "prices", "test": after, **setup}, file="make_env"), None, tables
     )

@@ -46,28 +46,47 @@ class LookAheadCheck:
         month_starts = rows[period_starts(dates, "monthly")[rows]]
         rows = month_starts if len(month_starts) >= 3 else rows
         cuts = [self._first, *([rows[len(rows) // 3], rows[2 * len(rows) // 3]] if len(rows) else [])]
-        return {int(cut): task.on(altered_after(task.tables, dates[cut], int(cut))) for cut in cuts}
+        # In the last twin the data also stops, which shows up any use of which assets survive.
+        stops = {cut: dates[cut + 1] if cut == cuts[-1] != self._first else None for cut in cuts}
+        return {
+            int(cut): task.on(altered_after(task.tables, dates[cut], int(cut), stop))
+            for cut, stop in stops.items()
+        }
 
     def run(self, make_strategy: MakeStrategy, real: Ledger) -> Finding:
         """`real` is the strategy's ledger on the unaltered test window."""
-        dates, changed = self._task.market.dates, None
         for cut, twin in self._twins.items():
-            # The first twin is all noise, so it runs to the end for the test of foresight.
-            end = self._last if cut == self._first else cut + 1
-            ledger = self._backtest(twin, make_strategy, end)
-            leak = self._leaking_feature(twin, cut) or (cut == self._first and self._foresight(twin, ledger))
-            if leak:
+            if leak := self._changes_before(cut, twin, make_strategy, real):
                 return self._failed(leak)
-            day = _first_difference(real.decisions, ledger.decisions, cut - self._first + 1)
-            if day is not None and changed is None:
-                changed = f"Changing the data after {dates[cut]} changed the decision of {real.dates[day]}."
-        if changed is None:
-            cuts = ", ".join(str(dates[cut]) for cut in self._twins)
-            return Finding("passed", f"No earlier decision changed with the data after each of {cuts}.")
-        again = self._backtest(self._task, make_strategy, self._last)
-        if _first_difference(real.decisions, again.decisions, len(real.decisions)) is not None:
-            changed += " It also decides differently on unchanged data: draw all randomness from the seed."
-        return self._failed(changed)
+        try:
+            # The first twin is noise throughout the test.
+            twin = self._twins[self._first]
+            leak = self._foresight(twin, self._backtest(twin, make_strategy, self._last))
+        except Exception as error:
+            return Finding("not-checked", f"It could not run to the end on altered prices: {error!r}.")
+        cuts = ", ".join(str(self._task.market.dates[cut]) for cut in self._twins)
+        passed = Finding("passed", f"No earlier decision changed with the data after each of {cuts}.")
+        return self._failed(leak) if leak else passed
+
+    def _changes_before(self, cut: int, twin: Task, make_strategy: MakeStrategy, real: Ledger) -> str | None:
+        cause = f"Changing the data after {twin.market.dates[cut]}"
+        try:
+            altered = self._backtest(twin, make_strategy, cut + 1)
+        except Exception as error:
+            # It ran through these very days on the real data.
+            return f"{cause} made it fail by that day: {error!r}."
+        for ours, theirs in zip(self._task.used_features, twin.used_features, strict=False):
+            if _first_difference(ours.values, theirs.values, cut + 1) is not None:
+                return f"{cause} changed earlier values of the feature {ours.name!r}."
+        day = _first_difference(real.decisions, altered.decisions, len(altered.decisions))
+        if day is None:
+            return None
+        again = self._backtest(self._task, make_strategy, cut + 1)
+        if _first_difference(real.decisions, again.decisions, len(again.decisions)) is not None:
+            return (
+                "It decides differently on the same data, which could hide a leak. Draw only from the seed."
+            )
+        return f"{cause} changed the decision of {real.dates[day]}."
 
     def _backtest(self, task: Task, make_strategy: MakeStrategy, end: int) -> Ledger:
         window = (task.setup["test"][0], str(task.market.dates[end]))
@@ -77,13 +96,6 @@ class LookAheadCheck:
         if self._task.training_days()[self._first + 1 :].any():
             detail += " Training overlaps the test, so scalers and thresholds are fitted on later days."
         return Finding("failed", detail)
-
-    def _leaking_feature(self, twin: Task, cut: int) -> str | None:
-        for real, altered in zip(self._task.used_features, twin.used_features, strict=False):
-            if _first_difference(real.values, altered.values, cut + 1) is not None:
-                date = twin.market.dates[cut]
-                return f"Changing the data after {date} changed earlier values of the feature {real.name!r}."
-        return None
 
     def _foresight(self, twin: Task, ledger: Ledger) -> str | None:
         # The first altered day mirrors the real one, so it is left out.

@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 
 from retest.engine.desk import Desk
+from retest.errors import BadInput
+from retest.limits import MAX_OBSERVATION_SIZE
 from retest.market.features import MOVING_SCALES, Feature
 from retest.market.prices import Market
 from retest.market.types import Floats32, Ints
@@ -66,6 +68,11 @@ class Observer:
             "tradable": (assets * mask,),
         }
         self.layout = Layout(shapes, *(tuple(feature.name for feature in part) for part in (channels, wide)))
+        if self.layout.size > MAX_OBSERVATION_SIZE:
+            raise BadInput(
+                f"An observation would hold {self.layout.size:,} values; the limit is "
+                f"{MAX_OBSERVATION_SIZE:,}. Use a shorter `window`, or fewer features or assets."
+            )
         self._at = {block: self.layout.where(block) for block, shape in shapes.items() if math.prod(shape)}
         self._size, self._shares = self.layout.size, shares
         self._history = _History(market, channels, window)
@@ -117,13 +124,12 @@ class _History:
 
 
 def _stacked(features: Sequence[Feature], shape: tuple[int, ...]) -> Floats32:
-    """Features along a last axis. Those with a fixed scale are clipped, and 0 where unknown."""
+    """Features along a last axis. Those with a fixed scale are 0 where unknown."""
     stacked = np.empty((*shape, len(features)), dtype=np.float32)
     for place, feature in enumerate(features):
-        values = feature.values
-        if feature.scale not in MOVING_SCALES:
-            values = np.nan_to_num(values.clip(-feature.clip, feature.clip))
-        stacked[..., place] = values
+        stacked[..., place] = (
+            feature.values if feature.scale in MOVING_SCALES else np.nan_to_num(feature.values)
+        )
     return stacked
 
 

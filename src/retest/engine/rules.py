@@ -25,3 +25,17 @@ def execution_of(setup: Settings, strategy: Settings, testing: bool) -> dict[str
             "the whole account. Give `fee` and `slippage` as fractions: 0.001 is 0.1%."
         )
     return execution
+
+
+def require_usable(execution: Settings, action_style: str, name: str) -> None:
+    """Refuse what an agent's kind of action would leave without effect."""
+    if action_style == "shares" and {"max_weight", "max_turnover"} & execution.keys():
+        raise BadInput(
+            f"Strategy {name!r} orders shares, which `max_weight` and `max_turnover` do not bind. "
+            "Limit it with `max_shares`, or use the weights environment."
+        )
+    if action_style in ("softmax", "adjustments") and execution["short"]:
+        raise BadInput(
+            f"Strategy {name!r} cannot go short with {action_style} actions. "
+            'Set `actions = "direct"` in `environment`, or `short = false`.'
+        )

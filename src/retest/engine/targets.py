@@ -57,4 +57,4 @@ def _within_limits(weights: Floats, tickers: tuple[str, ...], execution: Setting
             f"its absolute weights sum to {total.max():g}, above {limit:g}. "
             "Give fractions of equity, or raise `max_exposure` in `execution`."
         )
-    return weights / np.maximum(total / limit, 1)
+    return np.asarray(weights / np.maximum(total / limit, 1))

@@ -13,7 +13,7 @@ from retest.engine.desk import Desk, Mandate
 from retest.engine.env import BatchEnv, observation_space
 from retest.engine.episodes import Episodes
 from retest.engine.observation import Layout, Observer
-from retest.engine.rules import execution_of
+from retest.engine.rules import execution_of, require_usable
 from retest.engine.venue import Venue
 from retest.engine.weights import variation
 from retest.errors import BadInput
@@ -22,7 +22,7 @@ from retest.market.prices import Market, read_market, tickers_of
 from retest.market.tables import days_of
 from retest.market.types import Bools, Floats, Settings, Tables, Window
 from retest.market.universe import with_universe
-from retest.market.windows import Span, days_in, spans_of
+from retest.market.windows import Span, days_in, span_of, spans_of
 from retest.protocol.kinds import BASELINES
 from retest.protocol.plan import strategy_of
 
@@ -35,7 +35,10 @@ def build_task(
     """`setup` is resolved. Without a name, the task is that of an agent which the setup does not list."""
     strategy = _ANY_AGENT if strategy_name is None else strategy_of(dict(setup), strategy_name)
     setup = {**setup, "tickers": tickers_of(tables, setup["prices"], setup.get("tickers"))}
-    return Task(setup, strategy_name or "agent", strategy, tables, placebo_seed)
+    task = Task(setup, strategy_name or "agent", strategy, tables, placebo_seed)
+    if strategy["kind"] == "index":
+        _require_index_prices(task)
+    return task
 
 
 class Task:
@@ -113,10 +116,15 @@ class Task:
 
     def desk(self, accounts: int, testing: bool) -> Desk:
         if testing not in self._venues:
-            self._venues[testing] = Venue(self.market, self.execution(testing), self.training_days())
+            execution = self.execution(testing)
+            if self.acts:
+                require_usable(execution, self.action_style, self.name)
+            self._venues[testing] = Venue(self.market, execution, self.training_days())
         shares = self.action_style == "shares"
-        invested = self.action_style == "adjustments" or not (shares or self.environment["cash"])
-        mandate = Mandate(self.acts and invested, self.acts and shares, self.setup["periods_per_year"])
+        no_cash = self.action_style == "adjustments" or not (shares or self.environment["cash"])
+        mandate = Mandate(
+            self.acts and no_cash, no_cash, self.acts and shares, self.setup["periods_per_year"]
+        )
         return Desk(self._venues[testing], mandate, accounts)
 
     def require_tradable(self, first: int, last: int) -> None:
@@ -208,3 +216,14 @@ def _index_market(settings: Settings, tables: Tables) -> Market:
     if len(tickers) > 1:
         raise BadInput(f"Data set {settings['data']!r} has several tickers. Name the index with `ticker`.")
     return read_market(tables, settings["data"], tickers)
+
+
+def _require_index_prices(task: Task) -> None:
+    market = task.market
+    first, last = span_of(market.dates, task.setup["test"])
+    for rows in (slice(first, first + 1), slice(max(last - task.execution()["exit_after"], first), last + 1)):
+        if not market.quoted[rows].any():
+            raise BadInput(
+                f"Strategy {task.name!r}: {market.tickers[0]} has no price on {market.dates[rows][-1]}. "
+                "Add index prices for the whole test window."
+            )

@@ -15,7 +15,7 @@ def normalised(amounts: Floats | Bools) -> Floats:
     """Scaled so that absolute values sum to one. A row of zeros stays so."""
     weights = np.asarray(amounts, dtype=float)
     total = gross(weights)
-    return weights / np.where(total > 0, total, 1)
+    return np.asarray(weights / np.where(total > 0, total, 1))
 
 
 def variation(rows: Floats) -> float:

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from retest.errors import BadInput
+from retest.limits import MAX_FEATURE_CELLS
 from retest.market import user_code
 from retest.market.indicators import bars_by_asset, for_each_asset, indicator_named
 from retest.market.prices import Market
@@ -38,6 +39,11 @@ def build_features(
     placebo_seed: int | None = None,
 ) -> list[Feature]:
     specs: list[Settings] = [{"name": spec} if isinstance(spec, str) else spec for spec in listed]
+    if len(specs) * market.close.size > MAX_FEATURE_CELLS:
+        raise BadInput(
+            f"{len(specs)} features of {len(market.tickers)} assets over {len(market.dates)} days pass the "
+            f"limit of {MAX_FEATURE_CELLS:,} values. Use fewer of any."
+        )
     bars = bars_by_asset(market) if specs else []
     features = []
     for spec, in_placebo in zip(specs, _placebo_marks(specs), strict=True):
@@ -49,7 +55,7 @@ def build_features(
         options = {**environment, **spec}
         feature = Feature(name, values, per_asset, options["scale"], options.get("clip", np.inf))
         _check(feature, training, environment["window"])
-        features.append(_standardised(feature, training) if feature.scale == "standard" else feature)
+        features.append(_scaled(feature, training))
     return features
 
 
@@ -98,14 +104,21 @@ def _shuffled(values: Floats, training: Bools, seed: int) -> Floats:
     first = int((training & np.isfinite(values).any(axis=1)).argmax())
     days = np.arange(len(values))
     drawn = first + np.random.default_rng(seed).random(len(values)) * (days - first)
-    return values[np.minimum(days, drawn.astype(int))]
+    return np.asarray(values[np.minimum(days, drawn.astype(int))])
 
 
-def _standardised(feature: Feature, training: Bools) -> Feature:
+def _scaled(feature: Feature, training: Bools) -> Feature:
+    if feature.scale in MOVING_SCALES:
+        return feature
+    values = _standardised(feature.values, training) if feature.scale == "standard" else feature.values
+    return replace(feature, values=values.clip(-feature.clip, feature.clip))
+
+
+def _standardised(values: Floats, training: Bools) -> Floats:
     """Per asset; an asset without training values takes the mean and deviation of all the others."""
-    seen = feature.values[training]
+    seen = values[training]
     known = pd.DataFrame(seen)
     mean = known.mean().fillna(float(np.nanmean(seen))).to_numpy()
     deviation = known.std(ddof=0).fillna(float(np.nanstd(seen))).to_numpy()
     varies = deviation > 1e-12 * np.abs(mean)
-    return replace(feature, values=(feature.values - mean) / np.where(varies, deviation, 1))
+    return np.asarray((values - mean) / np.where(varies, deviation, 1))

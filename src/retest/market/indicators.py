@@ -44,10 +44,15 @@ def indicator_named(name: str) -> Indicator:
 
 
 def _from_stockstats(name: str, bars: pd.DataFrame) -> Any:
-    # A missing high or low would otherwise blank a whole window of the indicator.
+    # One missing high would blank a whole window, and from a wholly missing column stockstats makes zeros.
+    usable = bars.ffill().dropna(axis="columns", how="all")
     try:
-        return stockstats.wrap(bars.ffill())[name].to_numpy(dtype=float)
+        return stockstats.wrap(usable)[name].to_numpy(dtype=float)
     except (UserWarning, LookupError, ValueError, AttributeError, TypeError) as error:
+        if isinstance(error, KeyError) and error.args[0] in set(BARS) - set(usable):
+            raise BadInput(
+                f"Feature {name!r} needs the prices' `{error.args[0]}`. Add that column."
+            ) from error
         own = ", ".join(f"{stem}_N" for stem in _OVER_DAYS)
         raise BadInput(
             f"Unknown feature {name!r}. Use {', '.join(BARS)}, log_volume, {own}, turbulence, "

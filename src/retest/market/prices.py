@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -52,7 +53,7 @@ class Market:
         """The same assets on another calendar, missing where they have no bar."""
         rows = np.searchsorted(self.dates, dates).clip(max=len(self.dates) - 1)
         found = (self.dates[rows] == dates)[:, None]
-        bars = {name: np.where(found, getattr(self, name)[rows], np.nan) for name in BARS}
+        bars: dict[str, Any] = {name: np.where(found, getattr(self, name)[rows], np.nan) for name in BARS}
         return replace(self, dates=dates, member=self.member[rows], **bars)
 
 

@@ -7,12 +7,15 @@ import numpy as np
 import pandas as pd
 
 from retest.errors import BadInput
+from retest.limits import MAX_MARKET_CELLS
 from retest.market.types import Dates, Floats, Tables
 
 
 def table_named(tables: Tables, name: str) -> pd.DataFrame:
     if name not in tables:
         raise BadInput(f"There is no data set {name!r}. Add it with `retest data add {name} FILE`.")
+    if "date" not in tables[name]:
+        raise BadInput(f"Data set {name!r} has no `date` column. Give one row per date and ticker.")
     return tables[name]
 
 
@@ -42,6 +45,11 @@ class Grid:
         rows, days = pd.factorize(days_of(self.table)[self._kept].astype(np.int64), sort=True)
         self.dates: Dates = days.astype("datetime64[D]")
         self._shape = (len(days), len(tickers) if self.per_asset else 1)
+        if self._shape[0] * self._shape[1] > MAX_MARKET_CELLS:
+            raise BadInput(
+                f"Data set {name!r} spans {len(days):,} days × {len(tickers):,} tickers; the limit is "
+                f"{MAX_MARKET_CELLS:,} cells. List fewer `tickers`."
+            )
         self._cells = np.ravel_multi_index((rows, columns[self._kept]), self._shape)
         self._refuse_repeats()
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from retest.errors import BadInput
 from retest.market.types import Floats
 
 
@@ -10,6 +11,11 @@ def turbulence(close: Floats, window: int) -> Floats:
 
     Assets with a missing return in those days are left out. Days without a full window are NaN.
     """
+    if window <= close.shape[1]:
+        raise BadInput(
+            f"Turbulence over {window} days cannot be measured on {close.shape[1]} assets. "
+            "Use a window with more days than there are assets."
+        )
     returns = close[1:] / close[:-1] - 1
     index = np.full(len(close), np.nan)
     for day in range(window, len(returns)):

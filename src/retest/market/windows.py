@@ -31,7 +31,7 @@ def span_of(dates: Dates, window: Window) -> Span:
         raise BadInput(
             f"{place} needs a close before it, but prices start on {dates[0]}. Start it after that day."
         )
-    if end - dates[-1] > np.diff(dates[-12:]).max(initial=_LONGEST_CLOSURE):
+    if end - dates[-1] > max([_LONGEST_CLOSURE, *np.diff(dates[-12:])]):
         raise BadInput(f"{place} runs past the prices, which end on {dates[-1]}. End it there or add prices.")
     if span.last <= span.first:
         raise BadInput(f"{place} holds no trading day. Widen it.")

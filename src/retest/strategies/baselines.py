@@ -30,36 +30,28 @@ class Scheduled:
 
 def build_baseline(task: Task, kind: str, settings: Settings) -> Strategy:
     options = {key: value for key, value in settings.items() if key != "rebalance"}
-    if kind == "market-cap":
-        options = {"caps": market_caps(task.market, task.tables, settings)}
-    elif kind == "index":
-        _require_index_prices(task)
+    if kind == "index":
         options = {}
+    elif kind == "market-cap":
+        options = {"caps": market_caps(task.market, task.tables, settings)}
+    elif kind in ("minimum-variance", "mean-variance"):
+        execution = task.execution()
+        options["cap"] = execution.get("max_weight", np.inf) / execution["leverage"]
     elif kind == "momentum" and options["skip"] >= options["lookback"]:
         raise BadInput(f"Strategy {task.name!r}: `skip` is {options['skip']}. Keep it below `lookback`.")
     if "lookback" in options:
-        _require_history(task, options["lookback"])
+        _require_history(task, options["lookback"] + (kind != "trend"))
     return Scheduled(partial(_RULES[kind], **options), settings.get("rebalance", "never"))
 
 
-def _require_history(task: Task, lookback: int) -> None:
-    """A baseline that could never invest would be cash under another name."""
-    if "test" in task.setup and span_of(task.market.dates, task.setup["test"]).last <= lookback:
+def _require_history(task: Task, closes: int) -> None:
+    """A baseline that had to wait in cash for its history would be too easy to beat."""
+    first = span_of(task.market.dates, task.setup["test"]).first
+    if first + 1 < closes:
         raise BadInput(
-            f"Strategy {task.name!r} looks back {lookback} days, more than the prices hold at any decision. "
-            "Lower `lookback` or add earlier prices."
+            f"Strategy {task.name!r} needs {closes} closes by {task.market.dates[first]}, and the prices "
+            f"hold {first + 1}. Lower `lookback` or add earlier prices."
         )
-
-
-def _require_index_prices(task: Task) -> None:
-    market = task.market
-    first, last = span_of(market.dates, task.setup["test"])
-    for rows in (slice(first, first + 1), slice(max(last - task.execution()["exit_after"], first), last + 1)):
-        if not market.quoted[rows].any():
-            raise BadInput(
-                f"Strategy {task.name!r}: {market.tickers[0]} has no price on {market.dates[rows][-1]}. "
-                "Add index prices for the whole test window."
-            )
 
 
 def _recent_closes(view: View, count: int) -> tuple[Bools, Floats]:
@@ -75,7 +67,7 @@ def _on_returns(view: View, lookback: int, choose: Callable[[Floats], Floats]) -
     returns = closes[1:] / closes[:-1] - 1
     weights = np.zeros(len(usable))
     if usable.any() and (moved := returns.std(axis=0) > 1e-12).any():
-        weights[np.flatnonzero(usable)[moved]] = normalised(choose(returns[:, moved]))
+        weights[np.flatnonzero(usable)[moved]] = choose(returns[:, moved])
     return weights
 
 
@@ -88,15 +80,17 @@ def _equal_weight(view: View) -> Floats:
 
 
 def _inverse_volatility(view: View, lookback: int) -> Floats:
-    return _on_returns(view, lookback, lambda returns: 1 / returns.std(axis=0))
+    return _on_returns(view, lookback, lambda returns: normalised(1 / returns.std(axis=0)))
 
 
-def _minimum_variance(view: View, lookback: int, shrinkage: float) -> Floats:
-    return _on_returns(view, lookback, partial(optimisers.minimum_variance, shrinkage=shrinkage))
+def _minimum_variance(view: View, lookback: int, shrinkage: float, cap: float) -> Floats:
+    return _on_returns(view, lookback, partial(optimisers.minimum_variance, shrinkage=shrinkage, cap=cap))
 
 
-def _mean_variance(view: View, lookback: int, risk_aversion: float) -> Floats:
-    return _on_returns(view, lookback, partial(optimisers.mean_variance, risk_aversion=risk_aversion))
+def _mean_variance(view: View, lookback: int, risk_aversion: float, cap: float) -> Floats:
+    return _on_returns(
+        view, lookback, partial(optimisers.mean_variance, risk_aversion=risk_aversion, cap=cap)
+    )
 
 
 def _momentum(view: View, lookback: int, skip: int, top: int) -> Floats:

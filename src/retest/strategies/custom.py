@@ -2,6 +2,7 @@
 
 import copy
 import inspect
+from typing import Any
 
 from retest.engine.task import Task
 from retest.engine.view import Past, Strategy
@@ -13,8 +14,8 @@ from retest.market.types import Settings
 def build_custom(task: Task, settings: Settings, seed: int | None) -> Strategy:
     """The class gets `parameters`, and `seed` if it has seeds. Its `fit`, if any, sees training only."""
     place = f"Strategy {task.name!r}: {settings['class']}"
-    kind = user_code.load(settings["class"])
-    if not inspect.isclass(kind) or not callable(getattr(kind, "decide", None)):
+    kind: Any = user_code.load(settings["class"])
+    if not isinstance(kind, type) or not callable(getattr(kind, "decide", None)):
         raise BadInput(f"{place} is not a class with a method `decide(self, view)`. Add that method.")
     arguments = copy.deepcopy(dict(settings["parameters"]))
     if seed is not None:

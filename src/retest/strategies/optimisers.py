@@ -8,24 +8,47 @@ from retest.market.types import Floats
 _RIDGE = 1e-10
 
 
-def minimum_variance(returns: Floats, shrinkage: float) -> Floats:
+def minimum_variance(returns: Floats, shrinkage: float, cap: float) -> Floats:
     covariance = np.atleast_2d(np.cov(returns, rowvar=False))
     shrunk = (1 - shrinkage) * covariance + shrinkage * np.diag(covariance.diagonal())
-    return best_on_simplex(shrunk, np.zeros(len(shrunk)))
+    return best_weights(shrunk, np.zeros(len(shrunk)), cap)
 
 
-def mean_variance(returns: Floats, risk_aversion: float) -> Floats:
+def mean_variance(returns: Floats, risk_aversion: float, cap: float) -> Floats:
     from sklearn.covariance import ledoit_wolf
 
-    return best_on_simplex(risk_aversion * ledoit_wolf(returns)[0], returns.mean(axis=0))
+    return best_weights(risk_aversion * ledoit_wolf(returns)[0], returns.mean(axis=0), cap)
 
 
-def best_on_simplex(risk: Floats, gain: Floats) -> Floats:
-    """The weights w ≥ 0 with sum 1 that minimise ½ w'·risk·w − gain'·w.
+def best_weights(risk: Floats, gain: Floats, cap: float) -> Floats:
+    """The weights from 0 to `cap` with sum 1 that minimise ½ w'·risk·w − gain'·w."""
+    from scipy.optimize import minimize
 
-    With risk = LL' and t = L⁻¹·gain, that is the point of the convex hull of the columns of L' − t that is
-    nearest the origin. Non-negative least squares finds it exactly, up to scale (Lawson and Hanson's
-    least-distance problem).
+    size = len(gain)
+    if cap * size <= 1:
+        return np.full(size, cap)
+    weights = _best_without_cap(risk, gain)
+    if weights.max() <= cap:
+        return weights
+    unit = risk.diagonal().mean() + np.ptp(gain)
+    found = minimize(
+        lambda w: ((w @ risk @ w / 2 - gain @ w) / unit, (risk @ w - gain) / unit),
+        np.full(size, 1 / size),
+        jac=True,
+        method="SLSQP",
+        bounds=[(0, cap)] * size,
+        constraints={"type": "eq", "fun": lambda w: w.sum() - 1, "jac": np.ones_like},
+        options={"ftol": 1e-14, "maxiter": 1000},
+    )
+    # The solver leaves rounding errors where it means nothing.
+    return np.where(found.x > 1e-10, found.x.clip(max=cap), 0)
+
+
+def _best_without_cap(risk: Floats, gain: Floats) -> Floats:
+    """Exact, and far faster than a general solver on hundreds of assets.
+
+    With risk = LL' and t = L⁻¹·gain, the weights are those of the point nearest the origin in the convex
+    hull of the columns of L' − t. Non-negative least squares finds them up to scale.
     """
     from scipy.optimize import nnls
 

@@ -6,13 +6,14 @@ import pandas as pd
 from retest.engine.task import Task
 from retest.engine.view import Strategy, View
 from retest.errors import BadInput
-from retest.market.types import Floats
+from retest.market.types import Floats, Ints
 from retest.market.windows import span_of
 
 DECIDED = {
     "same-close": "A row dated D was decided at D's close, and is held from then on.",
     "previous-close": "A row dated D was decided at the close before D, and is held during D.",
 }
+_SLACK_DAYS = 5
 
 
 class _Replay:
@@ -37,12 +38,19 @@ def replay(task: Task, weights: pd.DataFrame, decided: str, delay: int = 0) -> S
     row_dates = pd.DatetimeIndex(weights.index).to_numpy().astype("datetime64[D]")
     # A row from a day when the market was shut is known at the next close.
     days = np.searchsorted(dates, row_dates) - (decided == "previous-close")
-    if not ((days >= first) & (days < last)).any():
+    if not _covers(days, first, last):
         raise BadInput(
-            f"The weights run from {row_dates[0]} to {row_dates[-1]}, and none was decided from "
-            f"{dates[first]} to {dates[last - 1]}. Check the dates and the setup's `test`."
+            f"The weights run from {row_dates[0]} to {row_dates[-1]}, but the test decides from "
+            f"{dates[first]} to {dates[last - 1]}. Give weights for all of it, or shorten the setup's `test`."
         )
     return _Replay(dict(zip(np.maximum(days + delay, first).tolist(), weights.to_numpy(float), strict=True)))
+
+
+def _covers(days: Ints, first: int, last: int) -> bool:
+    """Neither end of the test is much further from a row than rows are from each other."""
+    slack = _SLACK_DAYS + (np.diff(days).max() if len(days) > 1 else 0)
+    held_to_the_end = len(days) == 1 or days[-1] + slack >= last
+    return bool(days[0] <= first + slack and days[0] < last and held_to_the_end)
 
 
 def _by_ticker(weights: pd.DataFrame, tickers: tuple[str, ...]) -> pd.DataFrame:
