@@ -77,9 +77,8 @@ def test_rounding_in_the_curves_moves_no_number(example):
         run if run.failure else replace(run, equity=run.equity * (1 + 4e-16 * rng.normal(size=506)))
         for run in study.runs
     ]
-    assert leaves(summarize(replace(study, runs=runs))) == pytest.approx(
-        leaves(example), rel=1e-10, abs=1e-10
-    )
+    for found, expected in zip(leaves(summarize(replace(study, runs=runs))), leaves(example), strict=True):
+        assert found == expected or found == pytest.approx(expected, rel=1e-10, abs=1e-10)
 
 
 def test_one_setting_is_contrasted_seed_by_seed(example):
@@ -180,6 +179,20 @@ def test_each_bootstrap_setting_acts(setting):
     assert interval(**setting) != interval()
 
 
+def test_a_block_longer_than_the_window_makes_no_gap_significant():
+    summary = summary_of([*WEAK, BASE], block_length=10_000)
+    assert summary["setups"]["main"]["window"]["block"] == 24
+    assert summary["claims"][0]["verdict"] == "partly"
+
+
+@pytest.mark.parametrize("days", [1, 2, 30])
+def test_the_shortest_curves(days):
+    runs = [*seeded_runs("ppo", MARKET[:days], turnover=0.1), curve_run(BASELINE, None, MARKET[:days])]
+    summary = summary_of(runs, [BEATS | {"id": name, "metric": name} for name in METRICS])
+    expected = np.mean([run.equity[-1] / run.equity[0] for run in runs[:5]])
+    assert strategy(summary)["metrics"]["final_value"]["mean"] == pytest.approx(expected)
+
+
 @pytest.mark.parametrize("setting", [{"block": 10}, {"resamples": 300}])
 def test_each_ledoit_wolf_setting_acts(setting):
     def found(options):
@@ -192,7 +205,7 @@ def test_risk_free_rate_as_a_number_or_a_stored_curve():
     daily = 1.05 ** (1 / 365) - 1
     expected = (MARKET.mean() - daily) / MARKET.std(ddof=1) * np.sqrt(365)
     series = {"data": "rates", "column": "bill", "scale": 1}
-    setup = {"periods_per_year": 365, "test": ["2019-01-03", "2019-06-19"]}
+    setup = {"periods_per_year": 365, "prices": "stocks", "test": ["2019-01-03", "2019-06-19"]}
     cash = curve_run(RISK_FREE, None, np.full(120, daily))
     for runs, rate in [([BASE], 0.05), ([BASE, cash], series)]:
         summary = summary_of([*WEAK, *runs], setup=setup | {"risk_free": rate})

@@ -127,13 +127,14 @@ def test_equals(values, printed, expected):
 
 
 def test_no_edge():
-    sides = {"a": SEEDS, "b": SEEDS, "base": 1.1}
+    sides = {"a": SEEDS, "b": SEEDS, "base": 0.8}
     narrow = replace(NOT_SIGNIFICANT, bound=0.29)
     assert mark("no-edge", sides, narrow, margin=0.3) == "✓"
     assert mark("no-edge", sides, narrow, margin=0.2) == "?"
     assert mark("no-edge", sides, None, margin=9) == "?"
     one_ahead = {("a", "base"): narrow, ("b", "base"): SIGNIFICANT}
     assert mark("no-edge", sides, one_ahead, margin=1) == "✗"
+    assert mark("no-edge", sides | {"base": 0.82}, one_ahead, margin=1) == "?"
     assert mark("no-edge", sides | {"b": side(SEEDS, looked_ahead=True)}, one_ahead, margin=1) == "?"
 
 

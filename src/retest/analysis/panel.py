@@ -19,6 +19,8 @@ from retest.stats.seeds import Spread, spread
 from retest.stats.sharpe import LedoitWolf
 
 HEADLINE = ("sharpe", "annual_return", "max_drawdown")
+# With fewer blocks every resample is nearly the sample itself, and any gap would look significant.
+FEWEST_BLOCKS = 5
 Draw = Callable[[int, int, int, float], Resamples]
 
 
@@ -142,10 +144,11 @@ class Panel:
     def block(self) -> float:
         assert self.window is not None
         choice = self.setup.plan["block_length"]
+        block = cube_root_block(self.window.periods) if isinstance(choice, str) else float(choice)
         # The benchmark alone sets the optimal length, so that no p-value depends on the other strategies.
         if choice == "optimal" and self.benchmark_returns is not None:
-            return optimal_block(self.benchmark_returns)
-        return cube_root_block(self.window.periods) if isinstance(choice, str) else float(choice)
+            block = optimal_block(self.benchmark_returns)
+        return min(block, self.window.periods / FEWEST_BLOCKS)
 
     @property
     def resamples(self) -> Resamples:

@@ -126,7 +126,7 @@ def _assess(
     pair = min(pairs, key=lambda pair: gaps[pair] or math.inf)
     noise = _noise(plan, name, metric, pair, years)
     level = printed.get((pair[1], metric.name), float(metric.name == "final_value"))
-    found = noise and detectable_effect(metric, noise, level, years, terms.alpha, tests, gaps[pair])
+    found = detectable_effect(metric, noise, level, years, terms.alpha, tests, gaps[pair]) if noise else None
     if found is None:
         return None, f"The plan's assumptions give no power statement for the {metric.label}."
     return found, _sentence(claim, found, years, tests)

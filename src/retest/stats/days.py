@@ -83,7 +83,7 @@ def _stationary(rng: np.random.Generator, rows: int, periods: int, block: float)
     shift = (start.astype(np.int64) - at).astype(np.int32)
     drawn = np.repeat(shift, np.diff(at, append=uniform.size)) + np.arange(uniform.size, dtype=np.int32)
     np.subtract(drawn, periods, out=drawn, where=drawn >= periods)
-    return drawn.reshape(rows, periods)
+    return np.asarray(drawn, dtype=np.int32).reshape(rows, periods)
 
 
 class Resamples:

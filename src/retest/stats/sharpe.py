@@ -70,7 +70,7 @@ class LedoitWolf:
             return SharpeTest(1.0, 1.0)
         moments = np.hstack([pair, pair**2])
         gap, gradient = _sharpe_gap(moments.mean(axis=0))
-        variance = gradient @ _parzen_covariance(moments - moments.mean(axis=0)) @ gradient
+        variance = float(gradient @ _parzen_covariance(moments - moments.mean(axis=0)) @ gradient)
         statistic = abs(gap) / math.sqrt(max(variance, NO_SPREAD**2) / periods)
         smaller = np.count_nonzero(self._statistics(moments, gap) < statistic - TIE)
         count = len(self._counts)

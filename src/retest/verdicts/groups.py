@@ -11,16 +11,10 @@ from retest.verdicts.wording import OTHER_SETUP, join, listed
 
 def no_edge(case: Case) -> Verdict:
     claim, metric, pairs = case.claim, case.claim.metric, tested_pairs(case.claim)
-    ahead = [pair for pair in pairs if case.significant(pair)]
-    if ahead:
-        # An edge that could not earn ✓ cannot refute the claim either.
-        pair = min(ahead, key=lambda pair: (bool(doubts(case, pair)), case.comparisons[pair].p_value))
-        reason = join(wording.result(case, case.sides[pair[0]]), wording.standing(case, pair))
-        reason = join(reason, wording.significance(case, pair))
-        if found := doubts(case, pair):
-            reason = join(reason, *(doubt.finding for doubt in found))
-            return Verdict(INCONCLUSIVE, reason, join(*(doubt.remedy for doubt in found)))
-        return Verdict(DOES_NOT_HOLD, reason, OTHER_SETUP)
+    if ahead := [pair for pair in pairs if case.significant(pair)]:
+        ahead.sort(key=lambda pair: case.comparisons[pair].p_value)
+        verdicts = [_refuted_by(case, pair) for pair in ahead]
+        return next((found for found in verdicts if found.verdict == DOES_NOT_HOLD), verdicts[0])
     gaps = listed(
         f"{metric.show(metric.direction * case.lead(pair), signed=True)} for {case.sides[pair[0]].title}"
         for pair in pairs
@@ -44,6 +38,21 @@ def no_edge(case: Case) -> Verdict:
     return Verdict(
         INCONCLUSIVE, reason, "A longer window or more seeds could bring every bound inside the margin."
     )
+
+
+def _refuted_by(case: Case, pair: Pair) -> Verdict:
+    """The verdict on "no edge", given that this pair's edge is significant."""
+    ours = wording.result(case, case.sides[pair[0]])
+    reason = join(ours, wording.standing(case, pair), wording.significance(case, pair))
+    # An edge that could not earn ✓ cannot refute the claim either.
+    if found := doubts(case, pair):
+        reason = join(reason, *(doubt.finding for doubt in found))
+        return Verdict(INCONCLUSIVE, reason, join(*(doubt.remedy for doubt in found)))
+    # The bar that refutes an edge, mirrored. Without it, a few left-skewed seeds refute too many true claims.
+    if not Sample.of_gap(case, (pair[1], pair[0])).adverse:
+        reason = join(reason, "The gap's interval over seeds still includes 0.")
+        return Verdict(INCONCLUSIVE, reason, "More seeds would decide.")
+    return Verdict(DOES_NOT_HOLD, reason, OTHER_SETUP)
 
 
 def ranks(case: Case) -> Verdict:

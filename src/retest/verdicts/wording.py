@@ -88,7 +88,8 @@ def reach(claim: Claim, sample: Sample, found: Reach, sign: int) -> str:
     if found.by_a_seed:
         return f"{'At least one seed' if sample.seeds > 1 else 'This'} reaches {printed}."
     if found.by_the_mean:
-        return f"{'The mean' if sample.seeds > 1 else 'This'} is within the tolerance ({tolerance}) of {printed}."
+        subject = "The mean" if sample.seeds > 1 else "This"
+        return f"{subject} is within the tolerance ({tolerance}) of {printed}."
     if not sample.sources:
         how_far = "more" if found.beyond_limit else "less"
         return f"This falls short of {printed} by {how_far} than twice the tolerance of {tolerance}."
