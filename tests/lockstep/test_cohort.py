@@ -44,6 +44,16 @@ def test_one_seeds_rewards_change_no_other_seed(algorithm, scale, device):
     assert list(changed.diverged) == ([] if scale == 50 else [1])
 
 
+@pytest.mark.parametrize("width", [48, 200])
+@pytest.mark.parametrize("algorithm", ["td3", "sac"])
+def test_seeds_stay_apart_in_the_kernels_for_real_sizes(algorithm, width):
+    settings = {"batch_size": 128, "learning_starts": 42, "policy_kwargs": {"net_arch": [width, width]}}
+    usual = trained(algorithm, settings=settings, inputs=85)
+    moved = trained(algorithm, [5, 6, 0], settings=settings, inputs=85, reward_scales=[1, np.nan, 1])
+    assert same(usual.snapshot(0), moved.snapshot(2))
+    assert list(moved.diverged) == [1]
+
+
 @pytest.mark.parametrize("algorithm", FIVE)
 def test_a_seed_ends_the_same_in_other_company_and_another_place(algorithm):
     first, second = trained(algorithm, [0, 1, 2]), trained(algorithm, [7, 9, 0])

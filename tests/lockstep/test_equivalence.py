@@ -106,8 +106,9 @@ def test_each_seed_ends_with_the_parameters_of_plain_sb3(algorithm, changes, dev
 
 
 @pytest.mark.parametrize("algorithm", ["a2c", "ppo", "ddpg", "td3", "sac"])
-def test_raw_observations_and_the_kernel_for_large_products_match_too(algorithm, monkeypatch):
-    monkeypatch.setattr(products, "LARGE_PRODUCT", 0)
+@pytest.mark.parametrize("threshold", ["LARGE_PRODUCT", "LONG_BATCH"])
+def test_raw_observations_and_the_kernels_for_large_batches_match_too(algorithm, threshold, monkeypatch):
+    monkeypatch.setattr(products, threshold, 2)
     cohort = Cohort(algorithm, ToyAccounts(SEEDS), SEEDS, SMALL[algorithm], normalize_observations=False)
     cohort.learn(STEPS)
     assert_same_parameters(

@@ -56,8 +56,8 @@ class Accounts:
 
     def _with_stand_ins(self, actions: Array) -> Array:
         """Note who diverged, and act for them so that the others can go on."""
-        broken = ~np.isfinite(actions).all(axis=1)
+        broken = ~np.isfinite(actions).all(axis=1, keepdims=True)
         for index in np.flatnonzero(broken):
             self.failed_at.setdefault(int(index), self.steps)
         space = self.env.action_space
-        return np.where(broken[:, None], (space.low + space.high) / 2, actions)
+        return np.where(broken, (space.low + space.high) / 2, actions)

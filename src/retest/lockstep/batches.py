@@ -33,6 +33,7 @@ class Batches:
         self.mean_and_scale = torch.zeros(2, seeds, 1, inputs, device=device)
         # Episodes only ever run out of time, which `train` treats as not done.
         self.dones = torch.zeros(seeds * self.size, 1, device=device)
+        self.interleaved = False
         self.sampled = self.shocked = 0
 
     def draw(self, scaling: Scaling | None) -> None:
@@ -47,12 +48,12 @@ class Batches:
         self.sampled = self.shocked = 0
 
     def sample(self, batch_size: int, env: None = None) -> ReplayBufferSamples:
-        observations, actions, rewards = self.replay.gather(self.rows[self.sampled])
+        observations, actions, rewards = self.replay.gather(self.rows[self.sampled], self.interleaved)
         self.sampled += 1
         if self.clip is not None:
             mean, scale = self.mean_and_scale
             observations.sub_(mean).mul_(scale).clamp_(-self.clip, self.clip)
-        before, after = observations.flatten(1, 2)
+        before, after = observations
         taken = actions.as_subclass(_ReplayedActions)
         taken.batches = self
         return ReplayBufferSamples(before, taken, after, self.dones, rewards)

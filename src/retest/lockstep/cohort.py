@@ -21,7 +21,14 @@ from retest.lockstep.snapshot import Snapshot
 from retest.lockstep.support import check
 from retest.lockstep.trainer import LockstepTrainer
 
-ALGORITHMS = {"a2c": A2C, "ppo": PPO, "ddpg": DDPG, "td3": TD3, "sac": SAC, "dqn": DQN}
+ALGORITHMS: dict[str, type[BaseAlgorithm]] = {
+    "a2c": A2C,
+    "ppo": PPO,
+    "ddpg": DDPG,
+    "td3": TD3,
+    "sac": SAC,
+    "dqn": DQN,
+}
 TRAINERS: dict[type, type[LockstepTrainer]] = {
     A2C: OnPolicyTrainer,
     PPO: OnPolicyTrainer,

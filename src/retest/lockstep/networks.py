@@ -1,7 +1,8 @@
-"""Networks that hold one set of weights per seed and take seed-major batches.
+"""Networks that hold one set of weights per seed.
 
-A batch of `seeds × rows` rows gives its first `rows` to the first seed, and so on. Gradients go straight
-into one flat buffer, so an optimiser's step or a target's update is a single pass over memory.
+stable-baselines3 passes observations on untouched, so they keep a dimension for the seed. What it computes
+with is seed-major: the first seed's rows, then the second's. Gradients go straight into one flat buffer,
+so an optimiser's step or a target's update is a single pass over memory.
 """
 
 from collections.abc import Sequence
@@ -12,7 +13,7 @@ import torch
 from torch import Tensor, nn
 
 from retest.lockstep.environment import Array
-from retest.lockstep.products import layer, product
+from retest.lockstep.products import back_through, layer, product, tanh_
 
 # Floats in a cache line. Every matrix starts on one, so that each seed gets the same arithmetic.
 ALIGNMENT = 16
@@ -45,7 +46,7 @@ class Weights(nn.Module):
         return self._split(self.flat_gradients)
 
     def _split(self, flat: Tensor) -> list[Tensor]:
-        parts = zip(flat.split(self.widths, dim=1), self.shapes, strict=True)
+        parts = zip(torch.split(flat, self.widths, dim=1), self.shapes, strict=True)
         return [part[:, : shape[1] * shape[2]].view(shape) for part, shape in parts]
 
     def __getstate__(self) -> dict[str, Any]:
@@ -71,17 +72,19 @@ class Mlp(NamedTuple):
     activation: str
     squash: bool = False
 
-    def __call__(self, observations: Tensor, actions: Tensor | None = None) -> Tensor:
-        """Outputs for a seed-major batch. Gradients reach `actions`, but never `observations`."""
-        if torch.is_grad_enabled():
-            return _MlpPass.apply(self, observations, actions, self.weights.values)  # type: ignore[no-any-return, no-untyped-call]
-        return self.forward(observations, actions)[-1].flatten(0, 1)
+    def __call__(self, inputs: Tensor, actions: Tensor | None = None) -> Tensor:
+        """Seed-major rows of output for (seeds, rows, columns) of input.
 
-    def forward(self, observations: Tensor, actions: Tensor | None) -> list[Tensor]:
+        Of the inputs, only `actions`, which are the last columns, get a gradient.
+        """
+        if torch.is_grad_enabled():
+            return _MlpPass.apply(self, inputs, actions, self.weights.values)  # type: ignore[no-any-return, no-untyped-call]
+        return self.forward(inputs)[-1].flatten(0, 1)
+
+    def forward(self, inputs: Tensor) -> list[Tensor]:
         """The input of each layer, and then the output."""
         matrices = self.weights.matrices[self.span]
-        inputs = observations if actions is None else torch.cat([observations, actions], dim=1)
-        signals = [inputs.view(len(matrices[0]), -1, inputs.shape[1])]
+        signals = [inputs]
         for at in range(0, len(matrices) - 2, 2):
             signals.append(layer(signals[-1], matrices[at], matrices[at + 1], self.activation))
         signals.append(layer(signals[-1], matrices[-2], matrices[-1], "Tanh" if self.squash else None))
@@ -98,7 +101,8 @@ class Mlp(NamedTuple):
                 product(signals[depth].mT, slope, out=gradients[2 * depth])
                 torch.sum(slope, dim=1, keepdim=True, out=gradients[2 * depth + 1])
             if depth > 0:
-                slope = _through_(product(slope, matrices[2 * depth].mT), signals[depth], self.activation)
+                slope = back_through(slope, matrices[2 * depth], signals[depth])
+                slope = _through_(slope, signals[depth], self.activation)
         return slope
 
     def layers_of(self, index: int) -> list[tuple[Array, Array]]:
@@ -119,9 +123,9 @@ class _MlpPass(torch.autograd.Function):
     """A whole perceptron as one node of autograd. `values` is passed only so that the node is recorded."""
 
     @staticmethod
-    def forward(ctx: Any, mlp: Mlp, observations: Tensor, actions: Tensor | None, values: Tensor) -> Tensor:
-        ctx.mlp, ctx.observed = mlp, observations.shape[1]
-        signals = mlp.forward(observations, actions)
+    def forward(ctx: Any, mlp: Mlp, inputs: Tensor, actions: Tensor | None, values: Tensor) -> Tensor:
+        ctx.mlp, ctx.actions = mlp, 0 if actions is None else actions.shape[1]
+        signals = mlp.forward(inputs)
         ctx.save_for_backward(*signals)
         return signals[-1].flatten(0, 1)
 
@@ -131,8 +135,22 @@ class _MlpPass(torch.autograd.Function):
         slope = mlp.backward(signals, slopes[0].contiguous().view(signals[-1].shape))
         if not ctx.needs_input_grad[2]:
             return None, None, None, None
-        from_actions = mlp.weights.matrices[mlp.span][0][:, ctx.observed :]
+        from_actions = mlp.weights.matrices[mlp.span][0][:, -ctx.actions :]
         return None, None, product(slope, from_actions.mT).flatten(0, 1), None
+
+
+class Tanh(torch.autograd.Function):
+    """`torch.tanh`, on the faster kernel."""
+
+    @staticmethod
+    def forward(ctx: Any, values: Tensor) -> Tensor:
+        squashed = tanh_(values.clone())
+        ctx.save_for_backward(squashed)
+        return squashed
+
+    @staticmethod
+    def backward(ctx: Any, *slopes: Tensor) -> Tensor:
+        return _through_(slopes[0].clone(), ctx.saved_tensors[0], "Tanh")
 
 
 def repeated(weights: Weights, position: int, rows: int) -> Tensor:
@@ -148,6 +166,6 @@ class _Repeat(torch.autograd.Function):
 
     @staticmethod
     def backward(ctx: Any, *slopes: Tensor) -> tuple[None, None, None, None]:
-        by_seed = slopes[0].unflatten(0, (len(ctx.gradient), -1))
+        by_seed = torch.unflatten(slopes[0], 0, (len(ctx.gradient), -1))
         torch.sum(by_seed, dim=1, keepdim=True, out=ctx.gradient)
         return None, None, None, None

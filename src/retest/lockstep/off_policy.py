@@ -15,6 +15,7 @@ from retest.lockstep.models import Recipe
 from retest.lockstep.networks import Weights, repeated
 from retest.lockstep.optimizer import CohortOptimizer
 from retest.lockstep.policies import Actor, Critic, Policy, StochasticActor
+from retest.lockstep.products import best_interleaved
 from retest.lockstep.replay import Replay
 from retest.lockstep.streams import Exploration
 from retest.lockstep.trainer import LockstepTrainer
@@ -47,6 +48,8 @@ class OffPolicyTrainer(LockstepTrainer):
         model.policy = Policy()
         self._install(critic=Critic(plain, self.device), critic_target=Critic(plain, self.device))
         self._stack_actors(plain)
+        layers = [*model.actor.weights.matrices, *model.critic.weights.matrices]
+        self.batches.interleaved = best_interleaved(model.batch_size, layers)
         model.actor.optimizer = CohortOptimizer(model.actor.weights, plain[0].actor.optimizer)
         model.critic.optimizer = CohortOptimizer(model.critic.weights, plain[0].critic.optimizer)
 
@@ -95,7 +98,7 @@ class OffPolicyTrainer(LockstepTrainer):
             )
         else:
             with torch.no_grad():
-                actions = self._act(self._on_device(self.accounts.seen)).cpu().numpy()
+                actions = self._act(self._one_row_each(self.accounts.seen)).cpu().numpy()
         return (actions + self.noise.draw()).clip(-1, 1) if self.noise else actions
 
     def _train(self) -> None:
@@ -152,8 +155,8 @@ class SacTrainer(OffPolicyTrainer):
 
     def _act(self, observations: Tensor) -> Tensor:
         shocks = self.streams.normal(*self.model.action_space.shape).to(self.device, non_blocking=True)
-        draws: Tensor = self.model.actor(observations, shocks)[1]
-        return draws.tanh()
+        actions: Tensor = self.model.actor(observations, shocks)[0]
+        return actions
 
     def _actor_layers(self, index: int) -> list[tuple[Array, Array]]:
         *trunk, (weight, bias) = self.model.actor.mlp.layers_of(index)

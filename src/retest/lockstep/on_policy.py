@@ -39,12 +39,12 @@ class CohortRollouts(RolloutBuffer):
             return
         starts = np.arange(self.n_envs)[:, None] * self.buffer_size
         order = torch.from_numpy(starts + self.streams.permutations(self.buffer_size))
-        for part in order.to(self.columns[0].device).split(batch_size, dim=1):
+        for part in torch.split(order.to(self.columns[0].device), batch_size, dim=1):
             rows = part.flatten()
             yield self._samples([column.index_select(0, rows) for column in self.columns])
 
     def _samples(self, columns: list[Tensor]) -> RolloutBufferSamples:
-        samples = RolloutBufferSamples(*columns)
+        samples = RolloutBufferSamples(torch.unflatten(columns[0], 0, (self.n_envs, -1)), *columns[1:])
         advantages = samples.advantages.view(self.n_envs, -1)
         if not self.normalize_advantage or advantages.shape[1] == 1:
             return samples
@@ -80,13 +80,13 @@ class OnPolicyTrainer(LockstepTrainer):
         ended = np.zeros(seeds, dtype=bool)
         for step in range(length):
             observations[:, step] = accounts.seen
-            means[:, step] = mean = self.policy.mean(self._on_device(accounts.seen)).cpu().numpy()
+            means[:, step] = mean = self.policy.mean(self._one_row_each(accounts.seen)).cpu().numpy()
             actions[:, step] = action = mean + self.streams.normal(buffer.action_dim).numpy() * deviations
             buffer.episode_starts[step] = ended
             buffer.rewards[step], ended, last = accounts.step(action.clip(space.low, space.high))
             if last is not None:
                 # Time ran out, but the value of the last state still counts.
-                worth = self.policy.value(self._on_device(last)).cpu().numpy()[:, 0]
+                worth = self.policy.value(self._one_row_each(last)).cpu().numpy()[:, 0]
                 buffer.rewards[step, ended] += buffer.gamma * worth[ended]
         observations[:, length] = accounts.seen
         return observations, means, actions, ended
@@ -95,7 +95,7 @@ class OnPolicyTrainer(LockstepTrainer):
         """Values and log-probabilities for the whole rollout at once, as the weights have not moved."""
         buffer = self.buffer
         seen = self._on_device(observations)
-        values = self.policy.value(seen.flatten(0, 1)).view(buffer.n_envs, -1).cpu()
+        values = self.policy.value(seen).view(buffer.n_envs, -1).cpu()
         buffer.values[:] = values[:, :-1].numpy().T
         buffer.compute_returns_and_advantage(values[:, -1], ended)
         taken = self._on_device(actions).flatten(0, 1)

@@ -1,17 +1,22 @@
 """A cohort's policies, offering what the `train` methods of stable-baselines3 call."""
 
+import math
 from collections.abc import Sequence
 from typing import Any, Self
 
 import torch
-from stable_baselines3.common.distributions import DiagGaussianDistribution, SquashedDiagGaussianDistribution
+from stable_baselines3.common.distributions import DiagGaussianDistribution
 from stable_baselines3.sac.policies import LOG_STD_MAX, LOG_STD_MIN
 from torch import Tensor, nn
 from torch.distributions import Normal
 
 from retest.lockstep.models import actor_layers, linear_layers
-from retest.lockstep.networks import Mlp, Weights, repeated, stack_layers
+from retest.lockstep.networks import Mlp, Tanh, Weights, repeated, stack_layers
 from retest.lockstep.optimizer import CohortOptimizer
+from retest.lockstep.products import side_by_side
+
+# The default of SquashedDiagGaussianDistribution.
+SQUASH_EPSILON = 1e-6
 
 
 class Gaussian(DiagGaussianDistribution):
@@ -19,10 +24,6 @@ class Gaussian(DiagGaussianDistribution):
         # Validation is slow, and would let one seed's NaN stop them all.
         self.distribution = Normal(mean_actions, log_std.exp(), validate_args=False)
         return self
-
-
-class SquashedGaussian(SquashedDiagGaussianDistribution, Gaussian):
-    """The squashed distribution over `Gaussian`'s unvalidated normal."""
 
 
 class Policy(nn.Module):
@@ -86,17 +87,19 @@ class StochasticActor(nn.Module):
         self.mlp = Mlp(self.weights, slice(None), plain[0].activation_fn.__name__)
         self.shocks = shocks
 
-    def forward(self, observations: Tensor, shocks: Tensor) -> tuple[SquashedGaussian, Tensor]:
-        """The distribution of actions, and a draw from it before squashing."""
+    def forward(self, observations: Tensor, shocks: Tensor) -> tuple[Tensor, Tensor]:
+        """The actions that `shocks` lead to, and the log deviations."""
         means, log_std = self.mlp(observations).chunk(2, dim=1)
-        distribution = SquashedGaussian(means.shape[1])
-        distribution.proba_distribution(means, log_std.clamp(LOG_STD_MIN, LOG_STD_MAX))
-        return distribution, means + shocks * distribution.distribution.scale
+        log_std = log_std.clamp(LOG_STD_MIN, LOG_STD_MAX)
+        return Tanh.apply(torch.addcmul(means, shocks, log_std.exp())), log_std  # type: ignore[no-untyped-call]
 
     def action_log_prob(self, observations: Tensor) -> tuple[Tensor, Tensor]:
-        distribution, draws = self(observations, next(self.shocks))
-        actions = draws.tanh()
-        return actions, distribution.log_prob(actions, draws)
+        """The squashed normal's density. Written in the shocks, it leaves autograd far less to do."""
+        shocks = next(self.shocks)
+        actions, log_std = self(observations, shocks)
+        squeeze = torch.log(1 - actions * actions + SQUASH_EPSILON)
+        surprise = torch.addcmul(log_std + squeeze, shocks, shocks, value=0.5).sum(dim=1)
+        return actions, -0.5 * math.log(2 * math.pi) * actions.shape[1] - surprise
 
 
 class Critic(nn.Module):
@@ -114,8 +117,9 @@ class Critic(nn.Module):
             Mlp(self.weights, slice(at, at + each), activation) for at in range(0, len(matrices), each)
         ]
 
-    def forward(self, observations: Tensor, actions: Tensor) -> tuple[Tensor, ...]:
-        return tuple(mlp(observations, actions) for mlp in self.mlps)
+    def forward(self, observations: Tensor, actions: Tensor, count: int | None = None) -> tuple[Tensor, ...]:
+        inputs = side_by_side(observations, torch.unflatten(actions.detach(), 0, observations.shape[:2]))
+        return tuple(mlp(inputs, actions) for mlp in self.mlps[:count])
 
     def q1_forward(self, observations: Tensor, actions: Tensor) -> Tensor:
-        return self.mlps[0](observations, actions)
+        return self.forward(observations, actions, count=1)[0]

@@ -1,81 +1,96 @@
-"""Matrix products with one matrix per seed, each sent to the library that is fastest at it.
+"""Products of (seeds, rows, columns) tensors, each sent to the library that is fastest at it.
 
-On a CPU, torch.bmm goes to MKL, which leaves AVX-512 unused on AMD processors. The choice below depends
-on one seed's shapes alone, never on timing or on the size of the cohort, so results repeat.
+The choice depends on one seed's shapes, and never on timing, so results repeat. A tensor is *interleaved*
+when its memory runs row by row through all the seeds, rather than seed by seed.
 """
+
+from collections.abc import Sequence
 
 import numpy as np
 import torch
 from torch import Tensor
 
-HAS_WIDE_ONEDNN = torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability() == "AVX512"
+from retest.lockstep import onednn
 
-# Multiply-adds per seed from which oneDNN repays the cost of being called once for each seed.
+# Multiply-adds per seed from which oneDNN repays being called once for each seed.
 LARGE_PRODUCT = 2_000_000
+# With fewer rows, a product takes as long as reading its right matrix does.
+FEWEST_ROWS = 20
+# A batch this long, through a network this narrow, is best interleaved.
+LONG_BATCH = 128
+NARROW_LAYER = 128
+
+
+def best_interleaved(rows: int, weights: Sequence[Tensor]) -> bool:
+    """Whether a batch of `rows` a seed passes faster through these layers when it is interleaved."""
+    is_narrow = all(weight.is_cpu and weight.shape[2] <= NARROW_LAYER for weight in weights)
+    return onednn.IS_WIDE and rows >= LONG_BATCH and is_narrow
+
+
+def side_by_side(left: Tensor, right: Tensor) -> Tensor:
+    """The columns of both, laid out like `left`."""
+    if _is_interleaved(left):
+        return torch.cat([left.transpose(0, 1), right.transpose(0, 1)], dim=2).transpose(0, 1)
+    return torch.cat([left, right], dim=2)
 
 
 def layer(inputs: Tensor, weight: Tensor, bias: Tensor, activation: str | None) -> Tensor:
     """`activation(inputs @ weight + bias)`, where the activation is "ReLU", "Tanh" or None."""
-    if inputs.is_cuda:
-        outputs = torch.baddbmm(bias, inputs, weight)
-    elif _suits_onednn(inputs, weight):
-        outputs = _onednn(inputs, weight, _room_for(inputs, weight), bias, relu=activation == "ReLU")
-        if activation == "ReLU":
-            return outputs
+    relu = activation == "ReLU"
+    if _is_interleaved(inputs) and weight.shape[2] > 1:
+        outputs = onednn.grouped(inputs, weight, bias, relu)
+    elif _is_large(inputs, weight):
+        outputs = onednn.seed_by_seed(inputs, weight, _room_for(inputs, weight), bias, relu)
     else:
-        outputs = torch.from_numpy(np.matmul(inputs.numpy(), weight.numpy())).add_(bias)
-    if activation is None:
-        return outputs
-    return outputs.relu_() if activation == "ReLU" else _tanh_(outputs)
+        outputs = _affine(inputs, weight, bias)
+        outputs = outputs.relu_() if relu else outputs
+    return tanh_(outputs) if activation == "Tanh" else outputs
+
+
+def back_through(slope: Tensor, weight: Tensor, inputs: Tensor) -> Tensor:
+    """`slope @ weight.mT`, laid out like the layer's `inputs`."""
+    if _is_interleaved(slope):
+        return onednn.grouped_transposed(slope, weight)
+    return product(slope, weight.mT, torch.empty_like(inputs))
 
 
 def product(left: Tensor, right: Tensor, out: Tensor | None = None) -> Tensor:
-    """`left @ right`, for tensors of shape (seeds, rows, columns)."""
     out = _room_for(left, right) if out is None else out
     if left.shape[2] == 1:
         return torch.mul(left, right, out=out)
     if left.is_cuda:
         return torch.bmm(left, right, out=out)
-    if _suits_onednn(left, right):
-        return _onednn(left, right, out)
+    if _is_large(left, right):
+        return onednn.seed_by_seed(left, right, out, bias=None, relu=False)
     np.matmul(left.numpy(), right.numpy(), out=out.numpy())
     return out
+
+
+def tanh_(values: Tensor) -> Tensor:
+    if values.is_cuda:
+        return values.tanh_()
+    array = values.numpy()
+    np.tanh(array, out=array)  # Several times faster than torch's.
+    return values
+
+
+def _affine(inputs: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
+    if inputs.is_cuda:
+        return torch.baddbmm(bias, inputs, weight)
+    return torch.from_numpy(np.matmul(inputs.numpy(), weight.numpy(), order="C")).add_(bias)
 
 
 def _room_for(left: Tensor, right: Tensor) -> Tensor:
     return left.new_empty(left.shape[0], left.shape[1], right.shape[2])
 
 
-def _suits_onednn(left: Tensor, right: Tensor) -> bool:
-    _, rows, inner = left.shape
-    return HAS_WIDE_ONEDNN and rows * inner * right.shape[2] >= LARGE_PRODUCT
+def _is_interleaved(tensor: Tensor) -> bool:
+    seed, row, column = tensor.stride()
+    return seed < max(row, column)
 
 
-def _onednn(
-    left: Tensor, right: Tensor, out: Tensor, bias: Tensor | None = None, relu: bool = False
-) -> Tensor:
-    linear = torch.ops.mkldnn._linear_pointwise.default
-    biases = [None] * len(out) if bias is None else bias[:, 0].unbind()
-    for rows, matrix, offsets, result in zip(
-        left.unbind(), right.mT.unbind(), biases, out.unbind(), strict=True
-    ):
-        result.copy_(linear(_row_major(rows), matrix, offsets, "relu" if relu else "none", [], ""))
-    return out
-
-
-def _row_major(matrix: Tensor) -> Tensor:
-    if matrix.stride() != (1, len(matrix)):
-        return matrix
-    # Shuffling channels-last channels is a transpose, and torch's only vectorised one.
-    rows, columns = matrix.shape
-    size = rows * columns
-    channels = matrix.as_strided((1, size, 1, 1), (size, 1, size, size))
-    return torch.native_channel_shuffle(channels, columns).view(rows, columns)
-
-
-def _tanh_(values: Tensor) -> Tensor:
-    if values.is_cuda:
-        return values.tanh_()
-    array = values.numpy()
-    np.tanh(array, out=array)  # Several times faster than torch's.
-    return values
+def _is_large(left: Tensor, right: Tensor) -> bool:
+    rows, (_, inner, columns) = left.shape[1], right.shape
+    if rows == 1 or max(rows, FEWEST_ROWS) * inner * columns < LARGE_PRODUCT:
+        return False
+    return onednn.IS_WIDE and left.is_cpu and not (_is_interleaved(left) or _is_interleaved(right))

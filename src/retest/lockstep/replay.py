@@ -53,11 +53,16 @@ class Replay:
         seeds = len(transitions)
         return np.stack([frames, (frames + 1) % self.ring]) * seeds + np.arange(seeds)[:, None]
 
-    def gather(self, rows: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    def gather(self, rows: Tensor, interleaved: bool) -> tuple[Tensor, Tensor, Tensor]:
         """Observations and next observations as (2, seeds, batch, inputs), then actions and rewards."""
-        observations = self.observations.flatten(0, 1).index_select(0, rows.flatten())
+        order = rows.mT if interleaved else rows
+        observations = self.observations.flatten(0, 1).index_select(0, order.flatten()).view(*order.shape, -1)
         outcomes = self.outcomes.flatten(0, 1).index_select(0, rows[0].flatten())
-        return observations.view(*rows.shape, -1), outcomes[:, :-1], outcomes[:, -1:]
+        return (
+            observations.transpose(1, 2) if interleaved else observations,
+            outcomes[:, :-1],
+            outcomes[:, -1:],
+        )
 
     def _reserve(self, room: int) -> None:
         self.observations, self.outcomes = (

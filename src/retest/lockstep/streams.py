@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 import torch
-from stable_baselines3.common.noise import ActionNoise, OrnsteinUhlenbeckActionNoise
+from stable_baselines3.common.noise import OrnsteinUhlenbeckActionNoise
 from torch import Tensor
 
 from retest.lockstep.environment import Array
@@ -43,8 +43,8 @@ class SeedStreams:
 class Exploration:
     """stable-baselines3's normal or Ornstein-Uhlenbeck action noise, drawn from each seed's stream."""
 
-    def __init__(self, noise: ActionNoise, streams: Sequence[np.random.RandomState]) -> None:
-        self.noise: Any = noise
+    def __init__(self, noise: Any, streams: Sequence[np.random.RandomState]) -> None:
+        self.noise = noise
         self.streams = streams
         self.correlated = isinstance(noise, OrnsteinUhlenbeckActionNoise)
         self.start = self.noise.noise_prev if self.correlated else np.zeros_like(self.noise._mu)

@@ -78,6 +78,9 @@ class LockstepTrainer(ABC):
             scaling = Scaling(scaling.mean[index], scaling.deviation[index], scaling.clip)
         return take_snapshot(self._actor_layers(index), self.head, scaling)
 
+    def _one_row_each(self, observations: Array) -> Tensor:
+        return self._on_device(observations).unsqueeze(1)
+
     def _on_device(self, array: Array) -> Tensor:
         return torch.from_numpy(array).to(self.device, non_blocking=True)
 
