@@ -6,7 +6,7 @@ import numpy as np
 
 from retest.engine.account import Accounts
 from retest.engine.venue import Venue
-from retest.engine.weights import breaks_caps, capped, gross, normalised, spread_over, within_turnover
+from retest.engine.weights import capped, gross, normalised, spread_over, too_far, too_large, within_turnover
 from retest.market.types import Bools, Floats, Ints
 
 # What a ruined account keeps of its capital, so that its returns stay defined.
@@ -109,7 +109,7 @@ class Desk:
         max_weight, max_turnover = (self.rules.get(cap, np.inf) for cap in ("max_weight", "max_turnover"))
         current = self.standing_weights()
         if self.rules["infeasible"] == "refuse":
-            refused = breaks_caps(target, current, max_weight, max_turnover)
+            refused = too_large(target, self.weights, max_weight) | too_far(target, current, max_turnover)
             self.refused = refused if holding is None else refused & ~holding
             return target, refused if holding is None else refused | holding
         tradable, refill = self.tradable, self.mandate.refills

@@ -6,7 +6,6 @@ noise could predict, be they the noise's own or the real ones.
 """
 
 from collections.abc import Callable
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -16,13 +15,15 @@ from retest.engine.backtest import backtest
 from retest.engine.ledger import Ledger
 from retest.engine.task import Task
 from retest.engine.view import Strategy
-from retest.market.types import Floats
+from retest.market.types import Dates, Floats
 from retest.market.windows import period_starts, span_of
 
 MakeStrategy = Callable[[Task], Strategy]
 
 # Without foresight, a score above this has a chance of under one in ten million.
 _FORESIGHT_SCORE = 6
+# In days × assets. Larger altered markets are built again for each seed, to spare memory.
+_LARGEST_KEPT = 1_000_000
 
 
 class Finding(NamedTuple):
@@ -37,36 +38,35 @@ class LookAheadCheck:
     def __init__(self, task: Task) -> None:
         self._task = task
         self._first, self._last = span_of(task.market.dates, task.setup["test"])
-
-    @cached_property
-    def _twins(self) -> dict[int, Task]:
-        """By the last unaltered row: the first decision, then month starts, when most strategies trade."""
-        task, dates = self._task, self._task.market.dates
-        rows = np.arange(self._first + 1, self._last)
-        month_starts = rows[period_starts(dates, "monthly")[rows]]
-        rows = month_starts if len(month_starts) >= 3 else rows
-        cuts = [self._first, *([rows[len(rows) // 3], rows[2 * len(rows) // 3]] if len(rows) else [])]
-        # In the last twin the data also stops, which shows up any use of which assets survive.
-        stops = {cut: dates[cut + 1] if cut == cuts[-1] != self._first else None for cut in cuts}
-        return {
-            int(cut): task.on(altered_after(task.tables, dates[cut], int(cut), stop))
-            for cut, stop in stops.items()
-        }
+        self._cuts = _cuts(task.market.dates, self._first, self._last)
+        self._twins: dict[int, Task] = {}
 
     def run(self, make_strategy: MakeStrategy, real: Ledger) -> Finding:
         """`real` is the strategy's ledger on the unaltered test window."""
-        for cut, twin in self._twins.items():
-            if leak := self._changes_before(cut, twin, make_strategy, real):
+        for cut in self._cuts:
+            if leak := self._changes_before(cut, self._twin(cut), make_strategy, real):
                 return self._failed(leak)
+        noise = self._twin(self._first)
         try:
-            # The first twin is noise throughout the test.
-            twin = self._twins[self._first]
-            leak = self._foresight(twin, self._backtest(twin, make_strategy, self._last))
+            ledger = self._backtest(noise, make_strategy, self._last)
         except Exception as error:
             return Finding("not-checked", f"It could not run to the end on altered prices: {error!r}.")
-        cuts = ", ".join(str(self._task.market.dates[cut]) for cut in self._twins)
-        passed = Finding("passed", f"No earlier decision changed with the data after each of {cuts}.")
-        return self._failed(leak) if leak else passed
+        if leak := self._foresight(noise, ledger):
+            return self._failed(leak)
+        dates = ", ".join(str(self._task.market.dates[cut]) for cut in self._cuts)
+        return Finding("passed", f"No earlier decision changed with the data after each of {dates}.")
+
+    def _twin(self, cut: int) -> Task:
+        """The task with noise after row `cut`."""
+        if cut in self._twins:
+            return self._twins[cut]
+        task, dates = self._task, self._task.market.dates
+        # After the last cut the data also stops, which shows up any use of which assets survive.
+        stop = dates[cut + 1] if cut == self._cuts[-1] != self._first else None
+        twin = task.on(altered_after(task.tables, dates[cut], cut, stop))
+        if task.market.close.size <= _LARGEST_KEPT:
+            self._twins[cut] = twin
+        return twin
 
     def _changes_before(self, cut: int, twin: Task, make_strategy: MakeStrategy, real: Ledger) -> str | None:
         cause = f"Changing the data after {twin.market.dates[cut]}"
@@ -115,6 +115,14 @@ class LookAheadCheck:
             if (score := _timing_score(positions, returns)) > _FORESIGHT_SCORE:
                 return f"On altered prices its positions predicted (t = {score:.1f}) {conclusion}"
         return None
+
+
+def _cuts(dates: Dates, first: int, last: int) -> list[int]:
+    """The first decision and two later ones: at month starts if possible, when most strategies trade."""
+    rows = np.arange(first + 1, last)
+    month_starts = rows[period_starts(dates, "monthly")[rows]]
+    later = (month_starts if len(month_starts) >= 3 else rows).tolist()
+    return sorted({first, *(later[len(later) * third // 3] for third in (1, 2) if later)})
 
 
 def _returns_after_fills(task: Task, rows: slice) -> Floats:

@@ -45,10 +45,13 @@ def capped(weights: Floats, cap: float, tradable: Bools, refill: bool) -> Floats
     return np.where(weights < 0, -1, 1) * np.minimum(sizes, cap)
 
 
-def breaks_caps(target: Floats, current: Floats, max_weight: float, max_turnover: float) -> Bools:
-    """Whether a target trades too much or raises a weight above the cap. Drift alone breaks nothing."""
-    too_large = np.abs(target) > np.maximum(max_weight, np.abs(current)) + _SLACK
-    return np.asarray(too_large.any(axis=1) | (gross(target - current)[:, 0] > max_turnover + _SLACK))
+def too_large(target: Floats, held: Floats, max_weight: float) -> Bools:
+    """Whether a target raises a weight above the cap. Drift alone breaks nothing."""
+    return np.asarray((np.abs(target) > np.maximum(max_weight, np.abs(held)) + _SLACK).any(axis=1))
+
+
+def too_far(target: Floats, current: Floats, max_turnover: float) -> Bools:
+    return gross(target - current)[:, 0] > max_turnover + _SLACK
 
 
 def within_turnover(target: Floats, start: Floats, current: Floats, max_turnover: float) -> Floats:

@@ -48,11 +48,9 @@ def _from_stockstats(name: str, bars: pd.DataFrame) -> Any:
     usable = bars.ffill().dropna(axis="columns", how="all")
     try:
         return stockstats.wrap(usable)[name].to_numpy(dtype=float)
-    except (UserWarning, LookupError, ValueError, AttributeError, TypeError) as error:
-        if isinstance(error, KeyError) and error.args[0] in set(BARS) - set(usable):
-            raise BadInput(
-                f"Feature {name!r} needs the prices' `{error.args[0]}`. Add that column."
-            ) from error
+    except (UserWarning, ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
+        if lacking := [bar for bar in BARS if bar not in usable and repr(bar) in str(error)]:
+            raise BadInput(f"Feature {name!r} needs the prices' `{lacking[0]}`. Add that column.") from error
         own = ", ".join(f"{stem}_N" for stem in _OVER_DAYS)
         raise BadInput(
             f"Unknown feature {name!r}. Use {', '.join(BARS)}, log_volume, {own}, turbulence, "

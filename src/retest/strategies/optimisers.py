@@ -50,12 +50,13 @@ def _best_without_cap(risk: Floats, gain: Floats) -> Floats:
     With risk = LL' and t = L⁻¹·gain, the weights are those of the point nearest the origin in the convex
     hull of the columns of L' − t. Non-negative least squares finds them up to scale.
     """
+    from scipy.linalg import solve_triangular
     from scipy.optimize import nnls
 
     size, unit = len(gain), risk.diagonal().mean()
     lower = np.linalg.cholesky(risk / unit + _RIDGE * np.eye(size))
     # A gain that all assets share changes nothing, and would cost precision.
-    points = lower.T - np.linalg.solve(lower, (gain - gain.max()) / unit)[:, None]
+    points = lower.T - solve_triangular(lower, (gain - gain.max()) / unit, lower=True)[:, None]
     points /= np.linalg.norm(points, axis=0).min() or 1
     amounts = nnls(np.vstack([points, np.ones(size)]), np.r_[np.zeros(size), 1], maxiter=50 * size)[0]
     return np.asarray(amounts / amounts.sum())

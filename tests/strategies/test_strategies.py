@@ -1,0 +1,203 @@
+import json
+import re
+import tomllib
+from importlib.resources import files
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from retest import strategies
+from retest.engine.backtest import backtest
+from retest.engine.evaluate import evaluate
+from retest.errors import BadInput
+from retest.protocol.kinds import BASELINES
+from retest.strategies.optimisers import best_weights
+from support.markets import closes_table, day, ledger_of, ragged_market, random_market, setup_for, task_for
+
+SCHEMA = json.loads((files("retest.protocol") / "schemas/system.schema.json").read_text())["$defs"]
+PRICES = ragged_market(200)
+CAPS = PRICES[["date", "ticker"]].assign(market_cap=PRICES["volume"], other=PRICES["close"])
+TABLES = {"prices": PRICES, "caps": CAPS, "caps2": CAPS.iloc[::5], "index": random_market(200, 2, seed=1)}
+TABLES["index2"] = random_market(200, 2, seed=2)
+USUAL = {"lookback": 30, "skip": 5, "data": "caps"}
+OTHER = {"rebalance": "weekly", "lookback": 15, "skip": 0, "top": 1, "shrinkage": 0.9, "risk_aversion": 20}
+OTHER |= {"data": "caps2", "column": "other", "lag": 3, "ticker": "S001"}
+FREE = {"capital": 1, "fee": 0, "fill": "close"}
+
+
+def baseline(kind, check=False, **changes):
+    settings = {key: value for key, value in USUAL.items() if key in SCHEMA[kind]["properties"]}
+    if kind == "index":
+        settings = {"data": "index", "ticker": "S000"}
+    setup = setup_for(PRICES, strategies={kind: {"settings": {**settings, **changes}}})
+    return evaluate(setup, kind, TABLES, lambda task: strategies.build(task, task.strategy), check=check)
+
+
+@pytest.mark.parametrize("kind", BASELINES)
+def test_baselines_pass_the_look_ahead_check_on_a_ragged_market(kind):
+    result = baseline(kind, check=True)
+    assert (result.checks["look_ahead"], result.checks["flags"]) == ("passed", [])
+    assert result.ledger.trades.any() == (kind != "cash")
+
+
+@pytest.mark.parametrize(
+    ("kind", "key"), [(kind, key) for kind in BASELINES for key in SCHEMA[kind]["properties"]]
+)
+def test_every_baseline_setting_changes_the_result(kind, key):
+    value = "index2" if (kind, key) == ("index", "data") else OTHER[key]
+    assert baseline(kind, **{key: value}).ledger.equity[-1] != baseline(kind).ledger.equity[-1]
+
+
+def test_cash_stays_cash_even_where_the_others_start_invested():
+    task = task_for(PRICES, "cash", baselines=["cash"], execution={"start": "equal-weight"})
+    assert set(ledger_of(task).equity) == {1e6}
+
+
+def test_the_index_follows_its_own_series_on_the_setups_days():
+    index = closes_table(SPX=[50, 100, 110, 121, 130]).drop(columns="ticker")
+    own = {"index": {"settings": {"data": "spx"}}}
+    task = task_for(closes_table(A=[1] * 4), "index", 2, {"spx": index}, strategies=own, execution=FREE)
+    assert ledger_of(task).equity == pytest.approx([1, 1.1, 1.21])
+
+
+def test_market_cap_weights():
+    prices = closes_table(A=[1, 2, 2], B=[1, 1, 1])
+    caps = prices.iloc[:2][["date", "ticker"]].assign(market_cap=[30, 40])
+    own = {"market-cap": {"settings": {"data": "caps"}}}
+    task = task_for(prices, "market-cap", 2, {"caps": caps}, strategies=own, execution=FREE)
+    assert ledger_of(task).weights[-1] == pytest.approx([0.6, 0.4])
+
+
+@pytest.mark.parametrize("cap", [np.inf, 0.35, 0.1])
+@pytest.mark.parametrize(
+    ("days", "aversion", "gains"), [(60, 1, 1), (60, 50, 1), (60, 1, 0), (8, 1, 0), (8, 5, 1)]
+)
+def test_optimised_weights_cannot_be_improved_by_any_swap(days, aversion, gains, cap):
+    for seed in range(5):
+        returns = np.random.default_rng(seed).normal(0, np.linspace(0.005, 0.05, 15), (days, 15))
+        risk, gain = aversion * np.cov(returns.T), gains * returns.mean(axis=0)
+        weights = best_weights(risk, gain, cap)
+        slope = (risk @ weights - gain) / (risk.diagonal().mean() + np.ptp(gain))
+        assert (weights.sum(), weights.min() >= 0, weights.max() <= cap) == (pytest.approx(1), True, True)
+        assert slope[weights > 1e-7].max() <= slope[weights < cap - 1e-7].min() + 1e-5
+
+
+def test_mean_variance_stays_fully_invested_under_a_cap():
+    own = {"mean-variance": {"settings": {"rebalance": "daily"}, "execution": {"max_weight": 0.35}}}
+    ledger = ledger_of(task_for(random_market(100, 8), "mean-variance", strategies=own))
+    assert ledger.decisions.max() == pytest.approx(0.35)
+    assert ledger.exposure[1:] == pytest.approx(1)
+
+
+@pytest.mark.parametrize(
+    ("kind", "settings", "message"),
+    [
+        ("trend", {"lookback": 150}, "needs 150 closes"),
+        ("momentum", {"skip": 30}, "below `lookback`"),
+        ("index", {"data": "short"}, "no price on"),
+    ],
+)
+def test_a_baseline_that_would_sit_in_cash_is_refused(kind, settings, message, monkeypatch):
+    monkeypatch.setitem(TABLES, "short", random_market(150, 1))
+    with pytest.raises(BadInput, match=message):
+        baseline(kind, **settings)
+
+
+def custom(name, seed=None, **parameters):
+    own = {"kind": "custom", "settings": {"class": name, "parameters": parameters}}
+    task = task_for(random_market(), "own", strategies={"own": own})
+    return task, strategies.build(task, task.strategy, seed)
+
+
+def test_a_custom_strategy_gets_its_seed_and_parameters():
+    def final(seed, **parameters):
+        task, strategy = custom("support.user_code:Dice", seed, **parameters)
+        return ledger_of(task, strategy.decide).equity[-1]
+
+    assert final(0) == final(0)
+    assert len({final(0), final(1), final(0, concentration=5)}) == 3
+
+
+def test_fit_sees_nothing_after_training():
+    assert str(custom("support.user_code:BestInTraining")[1].last_day) == day(199)
+
+
+@pytest.mark.parametrize(
+    ("name", "seed", "message"),
+    [
+        ("no_such_module:Thing", None, "Cannot load"),
+        ("support.user_code:daily_range", None, "not a class with a method"),
+        ("support.user_code:Contrarian", 0, "deterministic = true"),
+    ],
+)
+def test_an_unusable_custom_strategy_is_refused(name, seed, message):
+    with pytest.raises(BadInput, match=message):
+        custom(name, seed)
+
+
+def blocks(page, language):
+    text = (Path(__file__).parents[2] / "docs" / page).read_text(encoding="utf-8")
+    return re.findall(rf"```{language}\n(.*?)```", text, re.DOTALL)
+
+
+def test_the_documented_strategy_and_feature_run(tmp_path, monkeypatch):
+    (tmp_path / "my_ideas.py").write_text("\n".join(blocks("own-strategy.md", "python")))
+    monkeypatch.syspath_prepend(tmp_path)
+    keys = tomllib.loads("\n".join(blocks("own-strategy.md", "toml")))["setups"]["main"]
+    prices = random_market()
+    setup = setup_for(prices, **keys)
+    result = evaluate(
+        setup, "reversal", {"prices": prices}, lambda task: strategies.build(task, task.strategy)
+    )
+    assert (result.checks["look_ahead"], result.checks["flags"]) == ("passed", [])
+    assert np.isfinite(task_for(prices, **keys).features[-1].values[-1]).all()
+
+
+def test_the_documented_environment_runs(tmp_path, monkeypatch):
+    random_market().to_csv(tmp_path / "prices.csv", index=False)
+    monkeypatch.chdir(tmp_path)
+    names = {}
+    exec(*blocks("engine.md", "python"), names)
+    assert names["info"]["equity"] > 0
+
+
+def replayed(rows, decided="same-close", delay=0, days=6, **columns):
+    task = task_for(closes_table(A=2.0 ** np.arange(days), B=np.ones(days)), None, 2, execution=FREE)
+    weights = pd.DataFrame(columns, index=pd.to_datetime([day(row) for row in rows]))
+    return backtest(task, strategies.replay(task, weights, decided, delay), task.setup["test"])[
+        0
+    ].returns.tolist()
+
+
+@pytest.mark.parametrize(
+    ("decided", "delay", "returns"),
+    [
+        ("previous-close", 0, [0, 1, 0, 0]),
+        ("same-close", 0, [0, 0, 1, 0]),
+        ("previous-close", 1, [0, 0, 1, 0]),
+        ("same-close", 1, [0, 0, 0, 1]),
+        ("same-close", 2, [0, 0, 0, 0]),
+    ],
+)
+def test_stored_weights_act_from_when_they_were_decided(decided, delay, returns):
+    assert replayed(range(6), decided, delay, A=[0, 0, 0, 1, 0, 0]) == returns
+
+
+def test_days_without_stored_weights_hold_and_the_test_opens_with_the_latest_row():
+    assert replayed([0, 3], A=[0.5, 0], Cash=[0.5, 1]) == pytest.approx([0.5, 2 / 3, 0, 0])
+
+
+@pytest.mark.parametrize(
+    ("keys", "message"),
+    [
+        ({"rows": [1, 2], "A": [1, 1], "days": 30}, "Give weights for all of it"),
+        ({"rows": [28, 29], "A": [1, 1], "days": 30}, "Give weights for all of it"),
+        ({"rows": [1], "Z": [1]}, "name Z"),
+        ({"rows": [1], "A": [1], "decided": "noon"}, "same-close, previous-close"),
+    ],
+)
+def test_stored_weights_that_do_not_fit_are_refused(keys, message):
+    with pytest.raises(BadInput, match=message):
+        replayed(**keys)
