@@ -34,7 +34,10 @@ SECTIONS = {
     "## setups.NAME.strategies.NAME": f"{PLAN}#/$defs/strategy",
     **{f"### settings of {kind}": f"{SYSTEM}{kind}" for kind in (*BASELINES, "custom")},
     **{f"### settings of {kind}": f"{LEARNING}$defs/{kind}" for kind in LEARNERS},
-    **{f"### settings.{part}": f"{LEARNING}definitions/{part}" for part in ("selection", "walk_forward", "tuning")},
+    **{
+        f"### settings.{part}": f"{LEARNING}definitions/{part}"
+        for part in ("selection", "walk_forward", "tuning")
+    },
 }
 
 

@@ -49,7 +49,11 @@ def test_defaults_are_written_out():
 
 
 def test_an_heir_changes_only_what_it_names():
-    heir = {"inherits": "main", "without": ["strategies.a2c"], "strategies": {"ppo": {"settings": {"steps": 7}}}}
+    heir = {
+        "inherits": "main",
+        "without": ["strategies.a2c"],
+        "strategies": {"ppo": {"settings": {"steps": 7}}},
+    }
     setups = resolved(heir=heir)["setups"]
     expected = copy.deepcopy(setups["main"]) | {"title": "heir"}
     del expected["strategies"]["a2c"]
@@ -59,7 +63,11 @@ def test_an_heir_changes_only_what_it_names():
 
 def test_one_run_does_not_make_a_strategy_deterministic():
     setup = resolved(theirs={"source": "imported", "baselines": ["dji"]})["setups"]["theirs"]
-    assert [strategy_of(setup, name)["deterministic"] for name in ("dji", "momentum", "ppo")] == [True, True, False]
+    assert [strategy_of(setup, name)["deterministic"] for name in ("dji", "momentum", "ppo")] == [
+        True,
+        True,
+        False,
+    ]
 
 
 @pytest.mark.parametrize(

@@ -36,7 +36,9 @@ def test_a_drawdown_without_a_sign_is_a_loss():
     assert parse_printed("39.96%", "annual_return").value == 0.3996
 
 
-@pytest.mark.parametrize("text", ["", "%", ".", "n/a", "1.2 ± 0.1", "1.2.3", "--1", "nan", "1e999", "1,234", "1.38²", "9" * 99])
+@pytest.mark.parametrize(
+    "text", ["", "%", ".", "n/a", "1.2 ± 0.1", "1.2.3", "--1", "nan", "1e999", "1,234", "1.38²", "9" * 99]
+)
 def test_refuses_what_is_not_one_clear_number(text):
     with pytest.raises(BadInput):
         parse_printed(text)

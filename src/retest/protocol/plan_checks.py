@@ -51,8 +51,8 @@ def check_setup(setup: Json, where: str) -> None:
         needs += ["prices", "test"]
     if kinds.intersection(LEARNERS):
         needs.append("train")
-    if isinstance(setup["risk_free"], dict):
-        needs.append("test")
+    if isinstance(setup["risk_free"], dict) or "factors" in setup:
+        needs += ["prices", "test"]
     for key in needs:
         if key not in setup:
             raise BadInput(

@@ -1,0 +1,45 @@
+"""The `retest` command. It only parses and prints; heavy imports wait until a command needs them."""
+
+import sys
+from collections.abc import Sequence
+
+import typer
+
+from retest.cli import inputs, running, studies
+from retest.cli.common import warn
+from retest.errors import RetestError
+
+app = typer.Typer(
+    help="""Re-test published trading-AI claims.
+
+\b
+Try it:     retest demo tutorial
+A re-test:  retest new ID, data add, register, run (or import), analyze, verify
+Any curves: retest compare seed*.csv --baseline index.csv
+""",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+app.command()(studies.new)
+app.command()(studies.audit)
+app.command()(studies.register)
+app.command()(running.run)
+app.command()(studies.analyze)
+app.command()(studies.verify)
+app.command()(studies.status)
+app.command()(running.demo)
+app.add_typer(inputs.app)
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    """Exits with 0 when done, 1 when a check or a run failed, and 2 on bad input."""
+    try:
+        app(arguments, prog_name="retest")
+    except RetestError as error:
+        warn(f"Error: {error}")
+        sys.exit(error.exit_code)
+    except OSError as error:
+        warn(f"Error: {error}. Nothing finished was lost; put this right and repeat the command.")
+        sys.exit(1)

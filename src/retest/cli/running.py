@@ -1,0 +1,138 @@
+"""The commands that train: `run` and `demo`."""
+
+import os
+import shlex
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from retest.cli import studies
+from retest.cli.common import LabOption, StudyId, say, say_next, say_table, warn
+
+if TYPE_CHECKING:
+    from retest.runner.schedule import Progress
+
+_SECONDS_BETWEEN_LOG_LINES = 30
+
+
+def run(
+    study: StudyId,
+    setup: Annotated[list[str] | None, typer.Option(metavar="S", help="Only this setup. Repeatable.")] = None,
+    strategy: Annotated[
+        list[str] | None, typer.Option(metavar="X", help="Only this strategy. Repeatable.")
+    ] = None,
+    jobs: Annotated[
+        int | None, typer.Option(min=1, max=1024, metavar="N", help="Jobs at once. Default: one a core.")
+    ] = None,
+    scheduler: Annotated[str | None, typer.Option(metavar="URL", help="Run on this dask cluster.")] = None,
+    device: Annotated[str, typer.Option(metavar="D", help="Train on cpu, cuda or cuda:N.")] = "cpu",
+    replace: Annotated[
+        str | None,
+        typer.Option(
+            metavar="WHY",
+            help="Run again the chosen runs that are stale or, if none is, all of them. The old ones are kept.",
+        ),
+    ] = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="List the work with a time estimate.")] = False,
+    lab: LabOption = None,
+) -> None:
+    """Train and test whatever the registered plan still lacks.
+
+    Stop it whenever you like: the same command resumes.
+
+    \b
+    retest run smith-2024 --dry-run
+    retest run smith-2024 --setup main --strategy ppo
+    retest run smith-2024 --scheduler tcp://scheduler:8786 --device cuda
+    """
+    from retest.lab import Lab
+    from retest.runner import run as runner
+
+    options = runner.RunOptions(
+        tuple(setup or ()), tuple(strategy or ()), jobs, scheduler, device, replace, dry_run
+    )
+    with _progress_display() as report:
+        outcome = runner.run(
+            Lab.find(lab), study, options, report, lambda: warn(f"Waiting for another `retest run {study}`.")
+        )
+    if dry_run and outcome.work:
+        _list_work(outcome.work, jobs or os.cpu_count() or 1)
+        say_next("the same command without --dry-run")
+        return
+    say(f"{len(outcome.made)} runs recorded." if outcome.work else "Nothing is left to run.")
+    for key, reason in outcome.failed.items():
+        warn(f"{key} failed, and stays in the record: {reason}")
+    for error in outcome.errors:
+        warn(f"Error: {error}")
+    say_next(f"retest run {study}, once that is put right" if outcome.errors else f"retest analyze {study}")
+    if outcome.failed or outcome.errors:
+        raise typer.Exit(1)
+
+
+def _list_work(work: list[tuple[str, float]], cores: int) -> None:
+    say_table(["Job", "Estimate"], [(label, _clock(seconds)) for label, seconds in work])
+    times = [seconds for _, seconds in work]
+    say(f"About {_clock(max(sum(times) / cores, *times))} with {cores} at once; a rough estimate for CPUs.")
+
+
+def _clock(seconds: float) -> str:
+    return str(timedelta(seconds=round(seconds)))
+
+
+@contextmanager
+def _progress_display() -> Iterator[Callable[["Progress"], None]]:
+    """Bars on a terminal; an occasional line in a log."""
+    from rich.console import Console
+    from rich.progress import BarColumn, TaskProgressColumn, TextColumn
+    from rich.progress import Progress as Bars
+
+    columns = TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn()
+    bars = Bars(*columns, console=Console(stderr=True), transient=True)
+    started = last_line = time.monotonic()
+
+    def report(progress: "Progress") -> None:
+        nonlocal last_line
+        elapsed = time.monotonic() - started
+        known = progress.fraction > 0.005
+        left = f"about {_clock(elapsed / progress.fraction - elapsed)} left" if known else "starting"
+        if sys.stderr.isatty():
+            for task in bars.task_ids:
+                bars.remove_task(task)
+            for label, fraction in {left: progress.fraction, **progress.running}.items():
+                bars.add_task(label, total=1, completed=fraction)  # type: ignore[arg-type]
+            bars.start()
+        elif time.monotonic() - last_line > _SECONDS_BETWEEN_LOG_LINES:
+            last_line = time.monotonic()
+            jobs = ", ".join(f"{label} {fraction:.0%}" for label, fraction in progress.running.items())
+            warn(f"{progress.fraction:.0%}, {left}: {jobs}")
+
+    try:
+        yield report
+    finally:
+        if bars.live.is_started:
+            bars.stop()
+
+
+def demo(folder: Annotated[Path, typer.Argument(metavar="DIR", help="A new or empty folder.")]) -> None:
+    """Make a tutorial lab, then register, train, report and verify in it.
+
+    It works offline, on the S&P 500 and NASDAQ bars that the arch package ships.
+
+    \b
+    retest demo tutorial
+    """
+    from retest.workflow.demo import STUDY, create_demo
+
+    lab = create_demo(folder)
+    steps: list[Callable[..., None]] = [studies.register, run, studies.analyze, studies.verify]
+    for step in steps:
+        warn(f"\n$ retest {step.__name__} {STUDY}")
+        step(STUDY, lab=lab.root)
+    warn(f"\nOpen {folder / 'reports' / STUDY / 'report.html'} in a browser.")
+    say_next(f"cd {shlex.quote(str(folder))} && retest status")

@@ -1,0 +1,173 @@
+"""The commands that take a study from its claims to a verified report."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from retest.cli.common import (
+    AnyStudy,
+    JsonOption,
+    LabOption,
+    StudyId,
+    say,
+    say_json,
+    say_next,
+    say_table,
+    warn,
+)
+from retest.errors import RetestError
+from retest.lab import Lab
+
+
+class Start(StrEnum):
+    weights = "weights"
+    shares = "shares"
+    curves = "curves"
+
+
+def new(
+    study: StudyId,
+    start: Annotated[
+        Start,
+        typer.Option(help="An agent that sets weights, one that trades shares, or curves made elsewhere."),
+    ] = Start.weights,
+    lab: LabOption = None,
+) -> None:
+    """Write a claims.json and a preregistration.toml to fill in.
+
+    Where there is no lab yet, this starts one.
+
+    \b
+    retest new smith-2024
+    retest new smith-2024 --start curves
+    """
+    from retest.workflow import scaffold
+
+    for path in scaffold.new(lab, study, start.value):
+        say(f"Wrote {path}")
+    data = "" if start == Start.curves else "retest data add prices FILE, then "
+    say_next(f"replace each FILL IN, then {data}retest register {study}")
+
+
+def audit(
+    target: Annotated[str, typer.Argument(metavar="ID|FILE", help="A study, or a claims file.")],
+    as_json: JsonOption = False,
+    lab: LabOption = None,
+) -> None:
+    """Check whether a paper's printed numbers agree with each other.
+
+    It reads the `tables` of the claims file and needs no runs. Exits with 1 if any figure is inconsistent.
+
+    \b
+    retest audit smith-2024
+    retest audit claims.json --json
+    """
+    from retest import api
+
+    result = api.audit(target, lab)
+    statuses = [finding["status"] for finding in result["findings"]]
+    if as_json:
+        say_json(result)
+    else:
+        for finding in sorted(result["findings"], key=lambda finding: finding["status"] != "inconsistent"):
+            say(f"{finding['status']:<13}  {finding['source']}, {finding['row']}: {finding['sentence']}")
+        for entry in result["context"]:
+            say(f"{'context':<13}  {entry['source']}, {entry['row']}: {entry['sentence']}")
+        counts = (
+            f"{statuses.count(status)} {status}" for status in ("inconsistent", "consistent", "cannot-assess")
+        )
+        say(", ".join(counts) + "." if statuses else "Nothing to check: the claims file has no `tables`.")
+        say_next("retest status" if Path(target).is_file() else f"retest status {target}")
+    if "inconsistent" in statuses:
+        raise typer.Exit(1)
+
+
+def register(
+    study: StudyId,
+    amend: Annotated[str | None, typer.Option(metavar="WHY", help="The reason for a change.")] = None,
+    lab: LabOption = None,
+) -> None:
+    """Freeze the claims, the plan and the data's hash.
+
+    \b
+    retest register smith-2024
+    retest register smith-2024 --amend "The authors told us that their fee was 0.05%."
+    """
+    from retest.workflow.register import register as freeze
+    from retest.workflow.status import status as standing
+
+    found = Lab.find(lab)
+    done = freeze(found, study, amend)
+    entry = done.registration
+    if done.is_new:
+        say(f"Registered {study} as registration {entry.number} ({entry.sha256[:12]}).")
+        primary = entry.protocol.plan["primary"]
+        for power in done.power:
+            if power["setup"] == primary and power["effect"] is not None:
+                say(f"  {power['claim']}: {power['sentence']}")
+        warn(f"claims/{study}/preregistration.md sets it all out. In git, commit it before any run.")
+    else:
+        say(f"{study} is already registered, and nothing has changed.")
+    say_next(standing(found, study).next_step)
+
+
+def analyze(study: StudyId, lab: LabOption = None) -> None:
+    """Turn the evidence into a report, and print the verdicts.
+
+    \b
+    retest analyze smith-2024
+    """
+    from retest.cli.verdicts import say_verdicts
+    from retest.workflow.analyze import analyze as write_report
+
+    say_verdicts(write_report(Lab.find(lab), study))
+    say_next(f"read reports/{study}/report.html, then retest verify {study}")
+
+
+def verify(study: AnyStudy = None, lab: LabOption = None) -> None:
+    """Recompute everything and compare it with what is stored.
+
+    It needs no prices and runs nothing from the lab. Exits with 1 on any difference.
+
+    \b
+    retest verify
+    retest verify smith-2024 --lab their-lab
+    """
+    from retest.workflow.verify import verify as check
+
+    checks = check(Lab.find(lab), study)
+    for done in checks:
+        say(f"{done.subject}: {'FAILED' if done.problems else done.note}")
+        for problem in done.problems:
+            say(f"  {problem}")
+    if any(done.problems for done in checks):
+        raise typer.Exit(1)
+
+
+def status(study: AnyStudy = None, lab: LabOption = None) -> None:
+    """Show what is registered, run, missing or stale, and what to type next.
+
+    \b
+    retest status
+    retest status smith-2024
+    """
+    from retest.workflow.status import status as standing
+
+    found = Lab.find(lab)
+    if not study and not found.studies():
+        say("This lab has no study yet. Next: retest new ID")
+    for name in [study] if study else found.studies():
+        try:
+            state = standing(found, name)
+        except RetestError as error:
+            if study:
+                raise
+            say(f"{name}: {error}\n")
+            continue
+        say(f"{name}: {state.state}")
+        if study and state.tallies:
+            rows = [(t.setup, t.strategy, t.stored, t.missing, t.stale) for t in state.tallies]
+            say_table(["Setup", "Strategy", "Runs and controls", "Missing", "Stale"], rows)
+        say(f"Next: {state.next_step}\n")

@@ -1,0 +1,122 @@
+"""Turning the runs that a study lacks into work."""
+
+from collections.abc import Collection, Iterator, Sequence
+from pathlib import Path
+
+from retest.evidence.run import RISK_FREE, RunKey
+from retest.files import Json, content_hash
+from retest.lab import Lab
+from retest.learners import estimate
+from retest.protocol.kinds import LEARNERS
+from retest.protocol.registration import Registration
+from retest.protocol.specs import training_spec
+from retest.runner.inputs import RegisteredData, Subject
+from retest.runner.policies import PolicyShelf
+from retest.runner.work import Testing, Training, Tuning, Work
+
+_SECONDS_A_TEST = 0.4
+_SEEDS_A_TEST_JOB = 10
+
+
+def shelf_of(lab: Lab, registration: Registration, key: RunKey) -> PolicyShelf | None:
+    strategy = registration.protocol.plan["setups"][key.setup]["strategies"].get(key.strategy)
+    if strategy is None or strategy["kind"] not in LEARNERS:
+        return None
+    spec = training_spec(registration, key.setup, key.strategy)
+    return PolicyShelf(lab, content_hash({**spec, "placebo": key.variant == "placebo"}))
+
+
+def agenda(
+    lab: Lab,
+    registration: Registration,
+    keys: Sequence[RunKey],
+    device: str,
+    retrain: Collection[RunKey] = (),
+) -> list[Work]:
+    """The work that makes these runs. A policy that several of them need is trained once."""
+    data = RegisteredData(lab, registration)
+    study = registration.protocol.id
+    groups: dict[RunKey, list[RunKey]] = {}
+    for key in keys:
+        # An untrained control comes from the same policy as its run.
+        groups.setdefault(key._replace(seed=None, variant=key.variant.replace("untrained", "")), []).append(
+            key
+        )
+    work: list[Work] = []
+    promised: set[tuple[str, int | None]] = set()
+    for group, members in groups.items():
+        subject = data.subject(group.setup, group.strategy)
+        shelf = shelf_of(lab, registration, group)
+        for seeds in _cohorts(subject, members):
+            wanted = [key for key in members if key.seed in seeds]
+            label = _label("test", group, seeds)
+            work.append(Testing(label, _SECONDS_A_TEST * len(wanted), subject, lab, study, wanted, shelf))
+            if shelf is None:
+                continue
+            lacking = [
+                seed
+                for seed in seeds
+                if seed is not None
+                and (shelf.recipe, seed) not in promised
+                and (group._replace(seed=seed) in retrain or not shelf.has(seed))
+            ]
+            if lacking:
+                promised.update((shelf.recipe, seed) for seed in lacking)
+                tuned = shelf_of(lab, registration, group._replace(variant="")) or shelf
+                if _needs_tuning(subject.strategy, tuned) and (tuned.recipe, None) not in promised:
+                    promised.add((tuned.recipe, None))
+                    seconds = estimate.tuning_seconds(subject.strategy)
+                    folder = _folder(study, tuned, [], device)
+                    work.append(Tuning(_label("tune", group, []), seconds, subject, tuned, device, folder))
+                work.append(_training(study, subject, group, shelf, tuned, lacking, device))
+    return work
+
+
+def _cohorts(subject: Subject, members: list[RunKey]) -> Iterator[list[int | None]]:
+    """Cut from the plan's seeds, so that no machine or interruption changes who trains together."""
+    if subject.name == RISK_FREE or not subject.strategy["seeds"]:
+        yield [None]
+        return
+    planned, wanted = subject.strategy["seeds"], {key.seed for key in members}
+    size = subject.strategy["settings"].get("cohort", _SEEDS_A_TEST_JOB)
+    for start in range(0, len(planned), size):
+        if seeds := [seed for seed in planned[start : start + size] if seed in wanted]:
+            yield seeds
+
+
+def _needs_tuning(strategy: Json, shelf: PolicyShelf) -> bool:
+    return "tuning" in strategy["settings"] and shelf.tuning() is None
+
+
+def _training(
+    study: str,
+    subject: Subject,
+    group: RunKey,
+    shelf: PolicyShelf,
+    tuned: PolicyShelf,
+    seeds: list[int],
+    device: str,
+) -> Training:
+    return Training(
+        label=_label("train", group, seeds),
+        seconds=estimate.seconds(subject.strategy, len(seeds)),
+        subject=subject,
+        shelf=shelf,
+        tuned=tuned,
+        seeds=seeds,
+        placebo=group.variant == "placebo",
+        device=device,
+        folder=_folder(study, shelf, seeds, device),
+    )
+
+
+def _folder(study: str, shelf: PolicyShelf, seeds: list[int], device: str) -> Path:
+    return shelf.lab.inside(
+        shelf.lab.cache, "training", study, content_hash([shelf.recipe, seeds, device])[:24]
+    )
+
+
+def _label(verb: str, group: RunKey, seeds: Sequence[int | None]) -> str:
+    if not seeds or seeds[0] is None:
+        return f"{verb} {group}"
+    return f"{verb} {group} " + (f"seeds {seeds[0]}-{seeds[-1]}" if len(seeds) > 1 else f"seed {seeds[0]}")

@@ -1,0 +1,60 @@
+"""The registered data, loaded for the engine."""
+
+from dataclasses import dataclass
+
+import pandas as pd
+
+from retest.data import store
+from retest.errors import BadInput
+from retest.files import Json
+from retest.lab import Lab
+from retest.protocol.plan import data_names
+from retest.protocol.registration import Registration
+
+# Every placebo of a strategy sees the same shuffle, so that its seeds can train as one cohort.
+PLACEBO_SEED = 0
+
+
+@dataclass(frozen=True)
+class Subject:
+    """One strategy in one setup, with all that a worker needs to run it: it shares no disk with the lab."""
+
+    setup_name: str
+    name: str
+    setup: Json
+    tables: dict[str, pd.DataFrame]
+    data_sha256: dict[str, str]
+    registration: int
+
+    @property
+    def strategy(self) -> Json:
+        return dict(self.setup["strategies"][self.name])
+
+
+class RegisteredData:
+    """Loads each data set once, and refuses one that is not what was registered."""
+
+    def __init__(self, lab: Lab, registration: Registration) -> None:
+        self._lab = lab
+        self._registration = registration
+        self._tables: dict[str, pd.DataFrame] = {}
+        self._hashes: dict[str, str] = {}
+
+    def subject(self, setup_name: str, name: str) -> Subject:
+        setup = self._registration.protocol.plan["setups"][setup_name]
+        names = data_names(setup)
+        for data in names:
+            if data not in self._tables:
+                self._load(data)
+        tables, hashes = ({data: source[data] for data in names} for source in (self._tables, self._hashes))
+        return Subject(setup_name, name, setup, tables, hashes, self._registration.number)
+
+    def _load(self, name: str) -> None:
+        table = store.load(self._lab, name)
+        if differences := store.differences(self._registration.data[name], table):
+            raise BadInput(
+                f"Data set {name!r} differs from its registration: {' '.join(differences[:3])} Add the registered "
+                f'data again, or record the change with `retest register {self._registration.protocol.id} --amend "WHY"`.'
+            )
+        self._tables[name] = table
+        self._hashes[name] = store.describe(self._lab, name)["sha256"]

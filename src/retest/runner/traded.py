@@ -1,0 +1,96 @@
+"""`retest import --weights`: someone's daily weights, traded by our engine."""
+
+from collections.abc import Sequence
+from dataclasses import replace as changed
+from functools import partial
+from pathlib import Path
+
+import pandas as pd
+
+from retest.engine.evaluate import Evaluator
+from retest.errors import BadInput
+from retest.evidence import store
+from retest.evidence.run import Run, RunKey
+from retest.files import content_hash
+from retest.importing.seeds import seeds_named
+from retest.importing.target import Imported, Target
+from retest.lab import Lab
+from retest.protocol.plan import strategy_of
+from retest.protocol.registration import require_registered
+from retest.readers import Spelling, read_weights
+from retest.runner.inputs import RegisteredData, Subject
+from retest.runner.recording import run_from
+from retest.strategies import DECIDED, replay
+
+# Stored weights cannot be checked for look-ahead, but an edge that came from it dies with a delay.
+_DELAYS = {"": 0, "delay-1": 1, "delay-2": 2}
+
+
+def import_weights(
+    lab: Lab,
+    study: str,
+    setup: str | None,
+    strategy: str,
+    files: Sequence[Path | str],
+    decided: str | None,
+    replace: str | None = None,
+    spelling: Spelling | None = None,
+) -> Imported:
+    """One run a file, each with its delayed twins."""
+    if decided is None or decided not in DECIDED:
+        choices = " ".join(f"--decided {name}: {meaning}" for name, meaning in DECIDED.items())
+        raise BadInput(f"Say when the weights were decided. {choices}")
+    target = Target.named(lab, require_registered(lab, study)[-1], setup)
+    name, paths = target.strategy(strategy), [Path(file) for file in files]
+    subject = _subject(target, name)
+    evaluator = Evaluator(subject.setup, name, subject.tables)
+    tickers = {ticker.lower(): ticker for ticker in evaluator.task.market.tickers}
+    earlier = [] if replace else [run for run in target.stored if run.key.strategy == name]
+    seen = {run.record.get("weights_sha256"): str(run.key) for run in earlier}
+    runs: list[Run] = []
+    readings = []
+    for path, seed in zip(paths, _seeds(target, name, paths, earlier), strict=True):
+        weights = read_weights(path, spelling)
+        readings.append(weights.attrs["reading"])
+        weights = weights.rename(columns=lambda column: tickers.get(column.lower(), column))
+        digest = _digest(weights)
+        if digest in seen:
+            raise BadInput(f"{path} holds the same weights as {seen[digest]}. A copy is not another seed.")
+        seen[digest] = str(path)
+        record = {"file": path.name, "decided": decided, "weights_sha256": digest}
+        for variant, delay in _DELAYS.items():
+            try:
+                evaluation = evaluator.evaluate(
+                    partial(replay, weights=weights, decided=decided, delay=delay), False
+                )
+            except BadInput as error:
+                raise BadInput(f"{path}: {error}") from error
+            runs.append(
+                run_from(subject, RunKey(target.name, name, seed, variant), "weights", evaluation, record)
+            )
+    store.add(lab, study, runs, replace)
+    return Imported(runs, readings, target.remarks(name))
+
+
+def _subject(target: Target, name: str) -> Subject:
+    setup = target.setup
+    if "prices" not in setup or "test" not in setup:
+        raise BadInput(
+            f"To trade weights, setup {target.name} needs `prices` and `test`. Add them, and amend."
+        )
+    subject = RegisteredData(target.lab, target.registration).subject(target.name, name)
+    return changed(subject, setup={**setup, "strategies": {name: strategy_of(setup, name)}})
+
+
+def _seeds(target: Target, name: str, paths: list[Path], earlier: list[Run]) -> Sequence[int | None]:
+    if not target.is_deterministic(name):
+        taken = {run.key.seed for run in earlier if run.key.seed is not None}
+        return seeds_named(paths, strategy_of(target.setup, name)["seeds"], taken)
+    if len(paths) > 1:
+        raise target.not_one_run(name, f"{len(paths)} files are given")
+    return [None]
+
+
+def _digest(weights: pd.DataFrame) -> str:
+    ordered = weights.sort_index().sort_index(axis="columns")
+    return content_hash([list(map(str, ordered.index)), list(ordered.columns), ordered.to_numpy().tolist()])

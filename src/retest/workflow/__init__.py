@@ -1,0 +1,1 @@
+"""The steps of a re-test, each joining the packages below it."""

@@ -1,0 +1,105 @@
+"""`retest register`: freeze the claims, the plan and the data's hash."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from retest import git
+from retest.analysis.power import planned_power
+from retest.errors import BadInput, DamagedLab
+from retest.evidence import store
+from retest.evidence.encoding import key_in
+from retest.files import Json, now
+from retest.lab import Lab
+from retest.protocol import Protocol, load_protocol, registration
+from retest.protocol.plan import data_names
+from retest.protocol.registration import Registration, describe_changes, field_changes, protocol_changes
+from retest.protocol.specs import planned_runs
+from retest.workflow.rendering import preregistration_page
+
+
+@dataclass(frozen=True)
+class Registered:
+    registration: Registration
+    is_new: bool
+    """False if nothing had changed."""
+    changes: list[Json]
+    power: list[Json]
+    """Per claim and setup, whether the window could detect the claimed edge."""
+
+
+def register(lab: Lab, study: str, amend: str | None = None) -> Registered:
+    protocol = load_protocol(lab, study)
+    with lab.locked():
+        history = registration.read_history(lab, study)
+        if problems := store.damage(lab, study, history):
+            raise DamagedLab("\n".join(problems))
+        data = _describe_data(lab, protocol, history[-1].data if history else {})
+        changes = _changes(history[-1], protocol, data) if history else []
+        power = planned_power(protocol)
+        if history and not changes:
+            return Registered(history[-1], False, [], power)
+        _check_reason(study, changes, amend)
+        index = store.read_index(lab, study)
+        _check_no_run_is_dropped(protocol, index)
+        _check_engine_accepts(lab, protocol)
+        entry = {
+            "time": now(),
+            "commit": git.head(lab.root),
+            "reason": amend,
+            "evidence_existed": sorted({run["setup"] for run in index.files().values()}),
+            "claims": protocol.claims,
+            "plan": protocol.plan,
+            "data": data,
+        }
+        log, history = registration.appended(lab, study, entry)
+        files: dict[Path, bytes | None] = {lab.claims(study, registration.FILE): log}
+        lab.commit(files | preregistration_page(lab, history))
+    return Registered(history[-1], True, changes, power)
+
+
+def _describe_data(lab: Lab, protocol: Protocol, registered: Json) -> Json:
+    """Registered data stays as it was frozen while the cache lacks it or agrees with it."""
+    described = {}
+    for name in data_names(protocol.plan["setups"]):
+        from retest.data import store as data
+
+        same = name in registered and not (
+            data.exists(lab, name) and data.differences(registered[name], data.load(lab, name))
+        )
+        described[name] = registered[name] if same else data.describe(lab, name)
+    return described
+
+
+def _changes(last: Registration, protocol: Protocol, data: Json) -> list[Json]:
+    hashes = ({name: about["sha256"] for name, about in side.items()} for side in (last.data, data))
+    return protocol_changes(last.protocol, protocol) + field_changes(next(hashes), next(hashes), "data")
+
+
+def _check_reason(study: str, changes: list[Json], amend: str | None) -> None:
+    if not changes and amend is not None:
+        raise BadInput(f"{study} is not registered yet, so there is nothing to amend. Leave out --amend.")
+    if changes and not (amend or "").strip():
+        raise BadInput(
+            f'{describe_changes(study, changes)} Say why with `retest register {study} --amend "WHY"`; '
+            "the report will show the reason and the difference."
+        )
+
+
+def _check_no_run_is_dropped(protocol: Protocol, index: store.Index) -> None:
+    planned = set(planned_runs(protocol.plan))
+    for entry in index.runs.values():
+        key = key_in(entry)
+        if key.setup not in protocol.plan["setups"] or (entry["source"] == "run" and key not in planned):
+            raise BadInput(
+                f"claims/{protocol.id}/preregistration.toml no longer has {key}, which has been run. A result "
+                "cannot be dropped: put it back, and mark it not_comparable if it should not count."
+            )
+
+
+def _check_engine_accepts(lab: Lab, protocol: Protocol) -> None:
+    """A misspelt feature or ticker is cheaper to find now than to amend later. Nothing is traded."""
+    if not data_names(protocol.plan["setups"]):
+        return
+    from retest.runner.preflight import check_setups
+
+    check_setups(lab, protocol)

@@ -1,0 +1,36 @@
+"""`retest new`: the two files that a person fills in."""
+
+from pathlib import Path
+from typing import Literal
+
+from jinja2 import Template
+
+from retest.errors import BadInput
+from retest.lab import Lab, checked_name
+from retest.report.templating import PACKAGED
+
+Start = Literal["weights", "shares", "curves"]
+
+
+def new(folder: Path | str | None, study: str, start: Start = "weights") -> list[Path]:
+    """Add a study to the lab in `folder` (default: the nearest), starting a lab where there is none."""
+    checked_name(study, "a study id")
+    try:
+        lab = Lab.find(folder)
+    except BadInput:
+        lab = Lab(Path(folder or "."))
+    if lab.inside("claims").is_dir() and study.lower() in map(str.lower, lab.studies()):
+        raise BadInput(f"claims/{study} already exists. Choose another id, or see `retest status {study}`.")
+    context = {"study": study, "start": start, "strategy": "agent" if start == "curves" else "ppo"}
+    files = {
+        lab.claims(study, name): Template(
+            (PACKAGED / "new" / name).read_text(encoding="utf-8"),
+            trim_blocks=True,
+            keep_trailing_newline=True,
+        )
+        .render(context)
+        .encode()
+        for name in ("claims.json", "preregistration.toml")
+    }
+    lab.commit(files)
+    return list(files)

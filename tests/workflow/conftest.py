@@ -1,0 +1,26 @@
+import shutil
+
+import pytest
+
+from support.pipeline import STUDY, claim, planted_lab, succeed
+
+CLAIMS = [
+    claim("real-edge", "beats", strategy="a2c", versus="equal-weight"),
+    claim("false-figure", "reaches", strategy="a2c", versus="equal-weight", printed="99.0"),
+    claim("false-edge", "beats", strategy="equal-weight", versus="a2c"),
+]
+A2C = "a2c = { seeds = 5, settings = { steps = 1500, gamma = 0, learning_rate = 0.003, net_arch = [16] } }"
+
+
+@pytest.fixture(scope="session")
+def finished_lab(tmp_path_factory):
+    lab = planted_lab(tmp_path_factory.mktemp("finished"), CLAIMS, A2C)
+    for step in ("register", "run", "analyze"):
+        succeed(lab, step, STUDY)
+    return lab
+
+
+@pytest.fixture
+def lab(finished_lab, tmp_path):
+    """A copy of a lab that was registered, trained and reported."""
+    return shutil.copytree(finished_lab, tmp_path / "lab")

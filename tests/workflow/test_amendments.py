@@ -1,0 +1,141 @@
+import json
+import subprocess
+
+import pytest
+
+from retest import api
+from retest.files import sealed
+from retest.lab import Lab
+from retest.protocol.registration import require_registered
+from support.pipeline import (
+    STUDY,
+    claim,
+    command,
+    edit,
+    plan_of,
+    planted_lab,
+    published,
+    run_files,
+    succeed,
+    summary_of,
+)
+
+
+def labels(lab):
+    succeed(lab, "analyze", STUDY)
+    return {name: setup["registration"] for name, setup in summary_of(lab)["setups"].items()}
+
+
+def baselines_lab(folder):
+    return planted_lab(folder, [claim("c", "beats", strategy="trend", versus="equal-weight")], "trend = {}")
+
+
+def test_run_refuses_an_unregistered_plan(tmp_path):
+    result = command(baselines_lab(tmp_path), "run", STUDY)
+    assert result.code == 2
+    assert f"retest register {STUDY}" in result.err
+    assert not (tmp_path / "evidence").exists()
+
+
+def test_comments_key_order_and_spelled_out_defaults_are_no_change(lab):
+    before = (lab / "claims" / STUDY / "registration.json").read_bytes()
+    edit(
+        plan_of(lab), 'fill = "close", fee = 0.0001 }', 'fee = 1e-4, slippage = 0.0, fill = "close" }  # same'
+    )
+    succeed(lab, "register", STUDY)
+    succeed(lab, "verify")
+    assert (lab / "claims" / STUDY / "registration.json").read_bytes() == before
+
+
+def test_another_setup_keeps_the_runs_and_shares_their_policies(lab):
+    before = run_files(lab)
+    with plan_of(lab).open("a") as plan:
+        plan.write('[setups.dear]\ninherits = "main"\ntest_execution = { fee = 0.01 }\n')
+    succeed(lab, "register", STUDY, "--amend", "A dearer setup.")
+    assert "train" not in succeed(lab, "run", STUDY, "--dry-run").out
+    succeed(lab, "run", STUDY, "--jobs", 1)
+    assert run_files(lab).items() > before.items()
+    assert labels(lab) == {"main": "preregistered", "dear": "amended"}
+    cheap, dear = (
+        {r.key.setup: r for r in api.runs(STUDY, lab) if r.key[1:] == ("a2c", 0, "")}[s]
+        for s in ("main", "dear")
+    )
+    assert cheap.record["policy_sha256"] == dear.record["policy_sha256"]
+    assert dear.equity[-1] < cheap.equity[-1]
+
+
+def test_more_seeds_and_controls_keep_the_runs(lab):
+    before = run_files(lab)
+    edit(plan_of(lab), "seeds = 5", 'seeds = 6, controls = ["untrained", "placebo"]')
+    succeed(lab, "register", STUDY, "--amend", "More seeds.")
+    assert "is planned but missing" in command(lab, "verify").out
+    succeed(lab, "run", STUDY)
+    assert run_files(lab).items() > before.items()
+    assert labels(lab) == {"main": "amended"}
+    final = {run.key[2:]: run.equity[-1] for run in api.runs(STUDY, lab) if run.key.strategy == "a2c"}
+    assert all(
+        final[seed, ""] > 1.5 * max(final[seed, "placebo"], final[seed, "untrained"]) for seed in range(6)
+    )
+
+
+def test_a_changed_setting_needs_a_reason_and_then_a_replacement(lab):
+    old = (lab / "evidence" / STUDY / "main/a2c/seed-0.json").read_bytes()
+    edit(plan_of(lab), "steps = 1500", "steps = 100")
+    assert "settings.steps was 1500, now 100" in command(lab, "register", STUDY).err
+    succeed(lab, "register", STUDY, "--amend", "A shorter budget.")
+    assert command(lab, "run", STUDY).code == 2
+    assert "--replace" in api.status(STUDY, lab).next_step
+    succeed(lab, "analyze", STUDY)
+    assert {claim["verdict"] for claim in summary_of(lab)["claims"]} == {"inconclusive"}
+    assert "predates an amendment" in command(lab, "verify").out
+
+    succeed(lab, "run", STUDY, "--replace", "The budget changed.")
+    assert (lab / "evidence" / STUDY / "main/a2c/replaced-1/seed-0.json").read_bytes() == old
+    assert "Nothing is left" in succeed(lab, "run", STUDY, "--replace", "The budget changed.").out
+    assert labels(lab) == {"main": "amended"}
+    (amendment,) = summary_of(lab)["provenance"]["amendments"]
+    assert amendment["evidence_existed"] == {"main": True}
+    report = (lab / "reports" / STUDY / "report.md").read_text(encoding="utf-8")
+    assert all(text in report for text in ("A shorter budget.", "The budget changed.", "settings.steps"))
+    succeed(lab, "verify")
+
+
+@pytest.mark.parametrize(
+    ("old", "new"), [("seeds = 5", "seeds = [0, 1, 2, 4, 5]"), ("a2c = {", "a2c = { controls = [],")]
+)
+def test_a_run_cannot_be_amended_away(lab, old, new):
+    edit(plan_of(lab), old, new)
+    before = published(lab)
+    result = command(lab, "register", STUDY, "--amend", "It did badly.")
+    assert result.code == 2
+    assert "cannot be dropped" in result.err
+    assert published(lab) == before
+
+
+def test_a_key_that_retest_gained_later_is_no_change(tmp_path):
+    succeed(baselines_lab(tmp_path), "register", STUDY)
+    path = tmp_path / "claims" / STUDY / "registration.json"
+    (entry,) = json.loads(path.read_bytes())["registrations"]
+    del entry["sha256"], entry["plan"]["setups"]["main"]["execution"]["slippage"]
+    path.write_text(json.dumps({"format": 1, "registrations": [sealed(entry)]}))
+    (registration,) = require_registered(Lab(tmp_path), STUDY)
+    assert registration.protocol.plan["setups"]["main"]["execution"]["slippage"] == 0
+
+
+@pytest.mark.parametrize("committed", [True, False])
+def test_the_report_knows_whether_the_registration_was_committed_first(tmp_path, committed):
+    def git(*arguments):
+        identity = ["-c", "user.name=test", "-c", "user.email=test@example.org"]
+        return subprocess.run(
+            ["git", *identity, *arguments], cwd=tmp_path, check=True, capture_output=True
+        ).stdout
+
+    git("init")
+    succeed(baselines_lab(tmp_path), "register", STUDY)
+    git("add", ".")
+    assert b".retest" not in git("ls-files")
+    if committed:
+        git("commit", "-m", "Register")
+    succeed(tmp_path, "run", STUDY, "--jobs", 1)
+    succeed(tmp_path, "analyze", STUDY)
+    assert summary_of(tmp_path)["provenance"]["committed_before_evidence"] == {"main": committed}
