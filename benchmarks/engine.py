@@ -38,9 +38,10 @@ PEER = """
 import json, sys, time
 import numpy as np, pandas as pd
 from rl.env.env_stocktrading import StockTradingEnv
-table, actions = pd.read_csv(sys.argv[1], float_precision="round_trip"), np.load(sys.argv[2])
+table, actions = pd.read_csv(sys.argv[1]), np.load(sys.argv[2])
 indicators = [f"x{number}" for number in range(14)]
 table = table.rename(columns={"ticker": "tic"}).assign(**dict.fromkeys(indicators, 0.0))
+table.index = table["date"].factorize()[0]
 env = StockTradingEnv(table, 20, 100, 1e6, 0.001, 0.001, 1e-4, 321, 20, indicators, print_verbosity=10**9)
 env.reset()
 start = time.process_time()

@@ -4,8 +4,8 @@ import numpy as np
 
 from retest.market.types import Floats
 
-# Keeps a singular covariance solvable, relative to the mean variance.
-_RIDGE = 1e-10
+# Keeps a singular covariance solvable, relative to the mean variance. A smaller one costs precision.
+_RIDGE = 1e-7
 
 
 def minimum_variance(returns: Floats, shrinkage: float, cap: float) -> Floats:
