@@ -169,3 +169,8 @@ def test_two_seeded_strategies_are_not_paired(tmp_path):
     ]
     gap = compare_metrics(write(tmp_path, "\n".join(["strategy,seed,sharpe", *rows])), "SAC").summary["gap"]
     assert gap["interval"] == pytest.approx(stats.ttest_ind(ppo, sac, equal_var=False).confidence_interval())
+
+
+def test_a_wildcard_does_not_make_the_baseline_a_seed(files):
+    with pytest.raises(BadInput, match="also among the runs"):
+        compare(files, files[-1])

@@ -5,6 +5,7 @@ import json
 import subprocess
 import sys
 import zipfile
+from pathlib import Path
 
 import numpy as np
 import openpyxl
@@ -12,6 +13,7 @@ import pandas as pd
 import pytest
 
 from retest import limits
+from support.imports import CLAIMS, new_lab
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="uses Linux's resource limits")
 
@@ -20,11 +22,15 @@ import json, resource, sys
 from pathlib import Path
 resource.setrlimit(resource.RLIMIT_CPU, (60, 60))
 from retest.errors import BadInput
+from retest.lab import Lab
+from retest.protocol import load_protocol
 from retest.readers import read_curves
 resource.setrlimit(resource.RLIMIT_DATA, (3 * 2**30, 3 * 2**30))
 results = {}
 for path in sorted(Path(sys.argv[1]).iterdir()):
     try:
+        if path.is_dir():
+            load_protocol(Lab(path / "lab"), "study")
         results[path.stem] = f"{len(read_curves([path]).runs)} runs"
     except BadInput as error:
         results[path.stem] = str(error)
@@ -69,11 +75,33 @@ def write_cases(folder):
     }
 
 
+def write_labs(folder):
+    many = [{**CLAIMS["claims"][0], "id": f"c{n}"} for n in range(limits.MAX_CLAIMS + 1)]
+    cases = {
+        "claims": ("claims.json", json.dumps({**CLAIMS, "claims": many}), f"{limits.MAX_CLAIMS}"),
+        "long-json": ("claims.json", " " * (limits.MAX_PROTOCOL_BYTES + 1), "larger than the limit"),
+        "deep-json": ("claims.json", "[" * 10**6, "nested deeper"),
+        "deep-toml": ("preregistration.toml", "a = " + "[" * 10**6, "nested deeper"),
+    }
+    for case, (file, text, _) in cases.items():
+        new_lab(folder / case).claims("study", file).write_text(text)
+    return {case: message for case, (_, _, message) in cases.items()}
+
+
 def test_limits_under_caps(tmp_path):
-    expected = write_cases(tmp_path)
+    expected = write_cases(tmp_path) | write_labs(tmp_path)
     done = subprocess.run(
         [sys.executable, "-c", CAPPED, tmp_path], capture_output=True, text=True, check=False
     )
     assert done.returncode == 0, done.stderr
     results = json.loads(done.stdout)
     assert {name: results[name] for name, part in expected.items() if part not in results[name]} == {}
+
+
+def test_the_manual_states_every_limit():
+    manual = (Path(__file__).parents[2] / "docs" / "limits.md").read_text(encoding="utf-8")
+    for name, value in vars(limits).items():
+        if name.startswith("MAX_"):
+            assert (f"| {value // 2**20} MiB |" if name.endswith("BYTES") else f"| {value:,} |") in manual, (
+                name
+            )

@@ -59,7 +59,7 @@ def compare(
         return Curves.from_equity(equity, periods, risk_free=per_period(risk_free, periods), baseline=returns)
 
     ours = curves(runs, rival)
-    figures = _figures(ours, metric)
+    figures, names = _figures(ours, metric), _names([*runs, rival] if rival else runs)
     seeds = {name: over_seeds(values) for name, values in figures.items()}
     summary = {
         "format": FORMAT,
@@ -68,7 +68,7 @@ def compare(
         "risk_free": risk_free,
         "first": None if dates is None else str(dates[1]),
         "last": None if dates is None else str(dates[-1]),
-        "runs": _rows(_names(runs), ours.periods, figures),
+        "runs": _rows(names[: len(runs)], ours.periods, figures),
         "seeds": seeds,
         "baseline": None,
         "gap": None,
@@ -78,7 +78,7 @@ def compare(
     }
     if rival:
         theirs = curves([rival], None)
-        summary["baseline"] = _rows(_names([rival, *runs])[:1], ours.periods, _figures(theirs, metric))[0]
+        summary["baseline"] = _rows(names[-1:], ours.periods, _figures(theirs, metric))[0]
         summary |= _tests(ours, theirs, metric, resamples, bootstrap_seed)
         if ours.periods < MIN_PERIODS:
             notes.append(f"No test is possible on fewer than {MIN_PERIODS} returns.")

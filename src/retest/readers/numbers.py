@@ -39,14 +39,15 @@ _MARKS: dict[DecimalMark, tuple[str, str]] = {"point": (".", ","), "comma": (","
 _PATTERNS = {mark: _pattern(*signs) for mark, signs in _MARKS.items()}
 
 
-def tidy(cells: pa.Array) -> pa.Array:
-    """Without currency, with a plain leading minus, and null where missing."""
-    if not matches(cells, r"^-?\d[\d.]*(?:e[-+]\d+)?$|^$").all():
+def tidy(cells: pa.Array) -> tuple[pa.Array, bool]:
+    """Without currency, with a plain leading minus, and null where missing. Also whether all were plain."""
+    is_plain = bool(matches(cells, r"^-?\d+(?:\.\d+)?(?:e[-+]\d+)?$|^$").all())
+    if not is_plain:
         cells = pc.utf8_normalize(cells, "NFKC")
         cells = pc.if_else(pc.is_in(pc.utf8_lower(cells), pa.array(sorted(MISSING))), "", cells)
         for pattern, replacement in _SIGNS:
             cells = pc.replace_substring_regex(cells, pattern, replacement)
-    return pc.if_else(pc.equal(cells, ""), None, cells)
+    return pc.if_else(pc.equal(cells, ""), None, cells), is_plain
 
 
 def matches(cells: pa.Array, pattern: str) -> NDArray[np.bool_]:
@@ -70,12 +71,9 @@ def shown_mark(tidied: pa.Array) -> DecimalMark | None:
 def plain(tidied: pa.Array, mark: DecimalMark, *, percent: bool = False) -> pa.Array:
     """Cells that fit `mark`, as a program writes them. With `percent`, bare numbers are percentages too."""
     decimal, thousands = _MARKS[mark]
-    if decimal != "." or not matches(tidied, r"^[-+\d.eE]*$").all():
-        tidied = pc.replace_substring(
-            pc.replace_substring_regex(tidied, f"[{thousands} '’]", ""), decimal, "."
-        )
-        for suffix, exponent in _MAGNITUDES.items():
-            tidied = pc.replace_substring(tidied, suffix, "" if percent and suffix == "%" else exponent)
+    tidied = pc.replace_substring(pc.replace_substring_regex(tidied, f"[{thousands} '’]", ""), decimal, ".")
+    for suffix, exponent in _MAGNITUDES.items():
+        tidied = pc.replace_substring(tidied, suffix, "" if percent and suffix == "%" else exponent)
     return tidied
 
 

@@ -44,17 +44,18 @@ class Column:
     @cached_property
     def kind(self) -> str:
         """The commonest kind among its first cells with content."""
-        for cells in (self.cells[:9], pc.unique(self.cells)[:20]):
-            kinds = [kind for kind in map(layout.kind_of, cells.to_pylist()) if kind != layout.EMPTY]
-            if kinds:
-                # Numbers with much text among them are still numbers, so that the text is refused.
-                mostly = max((layout.NUMBER, layout.DATE, layout.TEXT), key=kinds.count)
-                return (
-                    layout.NUMBER
-                    if mostly == layout.TEXT and 3 * kinds.count(layout.NUMBER) >= len(kinds)
-                    else mostly
-                )
-        return layout.EMPTY
+        kinds = _kinds(self.cells[:9]) or _kinds(pc.unique(self.cells)[:20]) or [layout.EMPTY]
+        mostly = max((layout.NUMBER, layout.DATE, layout.TEXT, layout.EMPTY), key=kinds.count)
+        # Numbers with much text among them are still numbers, so that the text is refused.
+        return (
+            layout.NUMBER
+            if mostly == layout.TEXT and 3 * kinds.count(layout.NUMBER) >= len(kinds)
+            else mostly
+        )
+
+
+def _kinds(cells: pa.Array) -> list[str]:
+    return [kind for kind in map(layout.kind_of, cells.to_pylist()) if kind != layout.EMPTY]
 
 
 @dataclass(frozen=True)
@@ -216,8 +217,10 @@ class Table:
         return [column for column in found if column.name] or found
 
     def _plain(self, column: Column, percent: bool) -> pa.Array:
-        tidied = numbers.tidy(column.cells)
+        tidied, is_plain = numbers.tidy(column.cells)
         mark = numbers.shown_mark(tidied) or self._assumed_mark(column, tidied)
+        if is_plain and mark == "point":
+            return tidied
         self.refuse(
             column, ~numbers.fits(tidied, mark), f"is not a number with a decimal {mark}. Correct it."
         )
@@ -241,7 +244,7 @@ class Table:
     def _file_mark(self) -> DecimalMark | None:
         numeric = (column for column in self.columns if column.kind == layout.NUMBER)
         return next(
-            filter(None, (numbers.shown_mark(numbers.tidy(column.cells)) for column in numeric)), None
+            filter(None, (numbers.shown_mark(numbers.tidy(column.cells)[0]) for column in numeric)), None
         )
 
 
