@@ -162,6 +162,7 @@ def test_a_change_may_compare_rows_of_two_tables():
     [
         ({"start": "2020-01-01", "end": "2019-01-01"}, "does not end after"),
         ({"start": "2020-02-30", "end": "2021-01-01"}, "does not exist"),
+        ({"rows": {"x": {"max_drawdown": "39.96"}}}, "If it is in percent, add %"),
         ({"rows": {"x": {"sharpe": "high"}}}, "Table 1, row x, sharpe"),
     ],
 )

@@ -83,9 +83,10 @@ def test_honest_tables_are_never_flagged(market):
 def test_any_figures_give_strict_json():
     rng = np.random.default_rng(1)
     texts = ["0", "0.0%", "-100%", "-250%", "1", "-1", "99999999999", "0.0000001", "12.5%", "-0.01"]
-    metrics = [*sorted(PERCENT), "final_value", "sharpe", "sortino", "calmar"]
+    metrics = [*sorted(PERCENT - {"max_drawdown"}), "final_value", "sharpe", "sortino", "calmar"]
     for _ in range(500):
         rows = {name: {m: str(rng.choice(texts)) for m in metrics if rng.random() < 0.7} for name in "abc"}
+        rows["a"]["max_drawdown"] = str(rng.choice(["0", "-100%", "250%", "0.01"]))
         window = {"periods": int(rng.choice([2, 500])), "periods_per_year": int(rng.choice([1, 252, 10**6]))}
         result = audit_claims({"tables": [{"source": "T", "rows": rows, **window}]})
         assert json.loads(json.dumps(result, allow_nan=False)) == result

@@ -92,15 +92,15 @@ def test_every_verdict_comes_with_its_reason_and_remedy(example, text_of):
             "◐ partly holds",
             "Inside the range of our 5 runs; ahead of equal-weight (1.10), but no test",
         ),
-        ("1.90", "? inconclusive", "Claim above all 5 runs (nearest 1.60)"),
-        ("2.50", "✗ does not hold", "Claim far above all 5 runs (nearest 1.60)"),
+        ("1.90", "? inconclusive", "The claim lies above all 5 runs (nearest 1.60), but within seed luck"),
+        ("2.50", "✗ does not hold", "The claim lies far above all 5 runs (nearest 1.60)"),
     ],
 )
 def test_the_summary_row_has_the_worked_interval(text_of, printed, verdict, why):
     claims = [claim("c", "reaches", strategy="agent", versus=BASELINE, printed=printed)]
     row = summary_row(text_of(make_study(claims, metrics_only()))["report.md"], "c")
     assert row[:3] == [verdict, f"agent: Sharpe ratio {printed}", "1.20 [0.81, 1.59]"]
-    assert row[3].startswith(why)
+    assert row[4].startswith(why)
 
 
 def curves(days=80, **options):

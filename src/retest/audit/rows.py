@@ -5,6 +5,7 @@ from math import exp, log
 from retest.audit.findings import Check, Finding, in_years
 from retest.audit.spans import Span, divide, over
 from retest.audit.tables import Row, Table
+from retest.stats.metrics import METRICS
 
 # The annual return may count calendar years where the Sharpe ratio counts periods.
 YEAR_SLACK = 0.05
@@ -19,6 +20,10 @@ def check_row(table: Table, row: Row) -> list[Finding]:
 
 def _about(table: Table, row: Row, metric: str, name: str, check: str) -> Check:
     return Check(table.source, row.name, check, name, row.figures[metric])
+
+
+def _lacking(row: Row, *metrics: str) -> str:
+    return "the row has no " + " or ".join(METRICS[name].label for name in metrics if name not in row.figures)
 
 
 def _compounded(table: Table, row: Row) -> Span | None:
@@ -63,7 +68,7 @@ def _calmar(table: Table, row: Row) -> Finding | None:
     check = _about(table, row, "calmar", "Calmar ratio", "calmar")
     (annual, words), drawdown = _yearly_return(table, row), row.span("max_drawdown")
     if annual is None or drawdown is None:
-        return check.cannot_assess("it needs the annual return and the drawdown")
+        return check.cannot_assess(_lacking(row, "annual_return" if annual is None else "max_drawdown"))
     return check.against(
         divide(annual, drawdown.size()), f"{words} with a drawdown of {row.text('max_drawdown')}"
     )
@@ -75,7 +80,7 @@ def _sortino(table: Table, row: Row) -> Finding | None:
         return None
     check = _about(table, row, "sortino", "Sortino ratio", "sortino")
     if not {"sharpe", "volatility", "downside_risk"} <= row.figures.keys():
-        return check.cannot_assess("it needs the Sharpe ratio, the volatility and the downside risk")
+        return check.cannot_assess(_lacking(row, "sharpe", "volatility", "downside_risk"))
     # One deviation may divide by n and the other by n − 1.
     slack = 1 / (table.periods or FEW_PERIODS)
     mean = over(
@@ -102,7 +107,7 @@ def _sharpe(table: Table, row: Row) -> Finding | None:
         sentence = f"The Sharpe ratio of {check.figure.text} is negative, which does not fit {words}."
         return check.finding("inconsistent", None, sentence)
     if annual is None or volatility is None:
-        return check.cannot_assess("it needs the annual return and the volatility")
+        return check.cannot_assess(_lacking(row, "annual_return" if annual is None else "volatility"))
     excess = over(lambda mean, rate: mean - rate, _mean_return(table, annual, volatility), table.risk_free)
     note = f"{_rate_note(table)} (an approximation, allowing up to twice the usual volatility drag)"
     return check.against(

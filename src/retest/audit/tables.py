@@ -85,6 +85,8 @@ def read_figure(text: str, metric: str, place: str) -> Figure:
         printed = parse_printed(text, metric)
     except BadInput as error:
         raise BadInput(f"claims.json: {place}: {error}") from error
+    if metric == "max_drawdown" and printed.value < -1 and "%" not in text:
+        raise BadInput(f"claims.json: {place}: {text!r} is more than everything. If it is in percent, add %.")
     return Figure(text, printed.value, printed.unit)
 
 

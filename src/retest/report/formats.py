@@ -90,7 +90,7 @@ def setting(value: Any) -> str:
 
 
 def flattened(table: Json, prefix: str = "") -> dict[str, str]:
-    flat = {}
+    flat: dict[str, str] = {}
     for key, value in table.items():
         if isinstance(value, dict):
             flat |= flattened(value, f"{prefix}{key}.")

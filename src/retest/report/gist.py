@@ -67,17 +67,23 @@ def _position(claim: Json, cell: Json, strategy: Json) -> str:
     """Where the printed figure lies among our runs."""
     metric, value = METRICS[claim["metric"]], claim["claimed"]
     found = strategy["metrics"][metric.name]
-    if found["low"] == found["high"]:
-        gap = found["mean"] - value
-        if metric.show(found["mean"]) == metric.show(value):
-            return "the same figure"
-        return f"ours is {size(metric, gap)} {'higher' if gap > 0 else 'lower'}"
+    if metric.show(found["low"]) == metric.show(found["high"]) == metric.show(value):
+        return "the same figure"
     if found["low"] <= value <= found["high"]:
         return f"inside the range of our {found['n']} runs"
-    side, nearest = ("above", found["high"]) if value > found["high"] else ("below", found["low"])
+    gap = found["mean"] - value
+    # Without these words, a ✓ beside a figure that we missed would look like a mistake.
+    missed = claim["kind"] == "equals" or metric.direction * gap < 0
+    close = ", which is close enough" * (missed and cell["verdict"] == "holds")
+    if found["n"] == 1:
+        return f"ours is {size(metric, gap)} {'higher' if gap > 0 else 'lower'}{close}"
+    side, nearest = ("below", found["low"]) if gap > 0 else ("above", found["high"])
     low, high = cell["prediction"]
-    far = "" if low <= value <= high else "far "
-    return f"claim {far}{side} all {found['n']} runs (nearest {metric.show(nearest)})"
+    if cell["verdict"] == "does-not-hold" and not low <= value <= high:
+        side = f"far {side}"
+    elif cell["verdict"] == "inconclusive" and low <= value <= high:
+        close = ", but within seed luck"
+    return f"the claim lies {side} all {found['n']} runs (nearest {metric.show(nearest)}){close}"
 
 
 def _edge(summary: Json, claim: Json, name: str) -> list[str]:

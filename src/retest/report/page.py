@@ -101,4 +101,4 @@ def _image(_: RendererHTML, tokens: Sequence[Token], index: int, __: Any, env: d
     if image is None:
         return str(alt)
     source = "data:image/png;base64," + base64.b64encode(image).decode()
-    return f'<span class="wide figure" tabindex="0"><img alt="{alt}" src="{source}"></span>'
+    return f'<img alt="{alt}" src="{source}">'

@@ -6,7 +6,7 @@ from retest.report.tabular import Table
 from retest.verdicts.wording import counted
 
 _FILLS = {"next-open": "at the next open", "close": "at the close of the decision"}
-_LEVELS = {
+LEVELS = {
     "L1": "the authors' code or curves",
     "L2": "a reimplementation on the paper's window",
     "L3": "another window or universe",
@@ -16,7 +16,7 @@ _MOST_CHANGE_CHARACTERS = 300
 
 
 def describe_setup(setup: Json) -> str:
-    parts = [f"Level {setup['level']}: {_LEVELS[setup['level']]}."]
+    parts = [f"Level {setup['level']}: {LEVELS[setup['level']]}."]
     if setup["source"] == "imported":
         parts.append("The evidence is imported.")
     if "prices" in setup:
@@ -78,13 +78,39 @@ def not_comparable(plan: Json) -> list[str]:
     ]
 
 
-def changes_table(changes: list[Json]) -> Table:
-    def side(value: object) -> str:
-        text = f.setting(value)
-        return text if len(text) <= _MOST_CHANGE_CHARACTERS else text[:_MOST_CHANGE_CHARACTERS] + " …"
+def describe_contrast(plan: Json, contrast: Json) -> str:
+    """How the first setup differs from the second."""
 
+    def value(setup: str, change: Json, side: str) -> str:
+        table, _, key = change["field"].partition(".")
+        # Where the test overrides nothing, the value in force is that of `execution`.
+        usual = plan["setups"][setup]["execution"].get(key) if table == "test_execution" else None
+        return _shortened(usual if change[side] is None else change[side], 60)
+
+    parts = [
+        f"{change['field']} is {value(contrast['setup'], change, 'after')} "
+        f"instead of {value(contrast['versus'], change, 'before')}"
+        for change in contrast["differences"]
+    ]
+    more = [f"{len(parts) - 4} more settings differ"] * (len(parts) > 5)
+    return (
+        f"Here {'; '.join(parts[:4] + more if more else parts)}." if parts else "Their settings are the same."
+    )
+
+
+def _shortened(value: object, most: int) -> str:
+    text = f.setting(value)
+    return text if len(text) <= most else text[:most] + " …"
+
+
+def changes_table(changes: list[Json]) -> Table:
     rows = [
-        [change["file"], change["field"], side(change["before"]), side(change["after"])] for change in changes
+        [
+            change["file"],
+            change["field"],
+            *(_shortened(change[side], _MOST_CHANGE_CHARACTERS) for side in ("before", "after")),
+        ]
+        for change in changes
     ]
     return Table(["File", "Field", "Before", "After"], rows, 4)
 

@@ -86,6 +86,8 @@ def _facts(study: Study, summary: Json) -> dict[str, Any]:
         "setup_words": {name: plans.describe_setup(setup) for name, setup in plan["setups"].items()},
         "claim_words": {claim["id"]: plans.describe_claim(claim) for claim in claims},
         "elsewhere": {claim["id"]: observations.reasons_elsewhere(summary, claim) for claim in claims},
+        "contrast_words": [plans.describe_contrast(plan, contrast) for contrast in summary["contrasts"]],
+        "levels": plans.LEVELS,
         "would_change": observations.what_would_change(summary),
         "contested": observations.contested(summary),
         "incidents": observations.incidents(summary),

@@ -16,7 +16,9 @@ from numpy.typing import NDArray
 
 from retest.report.text import one_line
 
-WIDTH = 7.4
+WIDTH = 6.8
+# The characters that fit in one row of a legend, counting 8 for each entry's mark.
+_LEGEND_CHARACTERS = 106
 INK, GREY, BLUE, PALE_BLUE, RED = "#1c2127", "#8a949e", "#0b66b3", "#c3dbef", "#d55e00"
 # Okabe and Ito's colours, with dashes, so that lines differ without colour too.
 LINES: list[dict[str, Any]] = [
@@ -28,7 +30,7 @@ LINES: list[dict[str, Any]] = [
     )
 ]
 STYLE: dict[str, Any] = {
-    "figure.dpi": 170,
+    "figure.dpi": 190,
     "font.size": 8.5,
     "text.parse_math": False,
     "text.color": INK,
@@ -77,8 +79,8 @@ def grid_of(count: int, extra_height: float = 0.55) -> tuple[Figure, list[Axes]]
 
 def add_legend(figure: Figure, entries: Sequence[tuple[Artist, str]], columns: int = 4) -> None:
     handles, labels = [handle for handle, _ in entries], [short(label, 32) for _, label in entries]
-    fitting = max(1, int(118 / (max(map(len, labels)) + 8)))
-    if sum(len(label) + 8 for label in labels) <= 118:
+    fitting = max(1, int(_LEGEND_CHARACTERS / (max(map(len, labels)) + 8)))
+    if sum(len(label) + 8 for label in labels) <= _LEGEND_CHARACTERS:
         fitting = columns = len(labels)
     figure.legend(handles, labels, loc="outside lower center", ncols=min(columns, fitting))
 

@@ -19,7 +19,7 @@ from retest.report.drawing.canvas import (
     short,
 )
 
-_ROW_HEIGHT = 0.27
+_ROW_HEIGHT = 0.25
 _MARKS: dict[str, tuple[str, dict[str, Any]]] = {
     "prediction": ("95% range of one more run", {"color": PALE_BLUE, "linewidth": 9}),
     "interval": ("95% interval of the mean", {"color": BLUE, "linewidth": 2.4}),
@@ -57,9 +57,12 @@ def _draw_rows(axes: Axes, rows: list[dict[str, Any]]) -> None:
                 down += [position + spread * (-1) ** index for index in range(len(values))] + [position]
                 across += [*values, None]
         axes.add_line(_line(numbers(across), down, style))
-    axes.autoscale(axis="x")
+    # A scale that hugs the marks would make a rounding difference look like a gulf.
+    low, high = axes.dataLim.intervalx
+    half = max(0.55 * (high - low), 0.25 * max(abs(low), abs(high))) or 1.0
+    axes.set_xlim((low + high) / 2 - half, (low + high) / 2 + half)
     axes.set_ylim(len(rows) - 0.5, -0.5)
-    axes.set_yticks(range(len(rows)), [short(row["label"], 34) for row in rows])
+    axes.set_yticks(range(len(rows)), [short(row["label"], 30) for row in rows])
     for position, row in enumerate(rows):
         if row["verdict"]:
             axes.text(1.015, position, row["verdict"], transform=axes.get_yaxis_transform(), va="center")

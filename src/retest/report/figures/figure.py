@@ -37,4 +37,6 @@ def rounded(values: Any) -> Any:
     """A number or nested lists of them, to five decimals, with None for what is undefined or absurd."""
     array = np.array(values, dtype=float)
     with np.errstate(over="ignore", invalid="ignore"):
-        return np.where(np.abs(array) < 1e15, (array.round(5) + 0.0).astype(object), None).tolist()  # type: ignore[call-overload]
+        cells = np.array(array.round(5) + 0.0, dtype=object)
+        cells[~(np.abs(array) < 1e15)] = None
+    return cells.tolist()

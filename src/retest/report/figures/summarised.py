@@ -34,6 +34,10 @@ def claims(summary: Json, name: str) -> Figure | None:
     if not panels:
         return None
     caption = f"Each claim against our runs in setup {name}. The intervals show variation over seeds only."
+    if any(claim["best_of"] > 1 or claim["mean_of"] > 1 for claim in summary["claims"]):
+        caption += (
+            " Where a printed value is the best or the mean of several runs, the pale range is for that."
+        )
     if left_out := len(summary["claims"]) - len(drawn):
         caption += f" Claims not drawn, for lack of runs or room: {left_out}."
     inputs = [

@@ -22,11 +22,11 @@ def verdicts(summary: Json, page: str | None = "") -> Table:
                 f.verdict(claim["verdict"]),
                 gist.claimed(summary, claim),
                 gist.ours(claim, cell),
-                gist.why(summary, claim, primary),
                 cell["level"],
+                gist.why(summary, claim, primary),
             ]
         )
-    return Table(["Claim", "Verdict", "Claimed", "Ours [95% interval]", "Why", "Level"], rows, 6)
+    return Table(["Claim", "Verdict", "Claimed", "Ours [95% interval]", "Level", "Why"], rows, 6)
 
 
 def by_setup(summary: Json, in_words: bool = False) -> Table:

@@ -66,9 +66,19 @@ def _other_gaps(entry: Json) -> Row:
         row[f"{name} gap [95% interval]"] = _gap(found["tests"][metric])
         row[f"{name} p"] = f.p_value(found["tests"][metric]["p_value"])
     if fees := found["fees"]:
-        fee = fees["break_even"]["sharpe"]
-        row["Break-even fee"] = "none" if fee is None else f.percent(fee)
+        row["Break-even fee"] = _break_even(fees)
     return row
+
+
+def _break_even(fees: Json) -> str:
+    fee, free_gap = fees["break_even"]["sharpe"], fees["points"][0]["sharpe"]
+    if free_gap is None:
+        return f.MISSING
+    if fee is None:
+        return f"over {f.percent(fees['searched_up_to'])}" if free_gap > 0 else "never ahead"
+    # A strategy that trades less than the benchmark gains on it as the fee rises.
+    amount = f.percent(fee) if fee >= 1e-5 else "under 0.001%"
+    return f"ahead above {amount}" if free_gap < 0 else amount
 
 
 def _ensemble(entry: Json) -> Row:
