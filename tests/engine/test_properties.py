@@ -8,6 +8,7 @@ import pytest
 from retest.engine.adjustments import ADJUSTMENTS
 from retest.engine.backtest import backtest
 from retest.engine.view import Actions
+from retest.market.windows import span_of
 from support.markets import Deciding, ragged_market, random_market, task_for
 
 CAPS = {"max_weight": 0.45, "max_turnover": 0.3}
@@ -28,6 +29,7 @@ MARKETS = {
     "ragged": (ragged_market, {}),
     "universe": (ragged_market, {"universe": {"min_history": 5}}),
 }
+FILLS = ["close", "next-open"]
 RATE = 0.004
 
 
@@ -40,16 +42,17 @@ def random_actions(space, seeds):
     return Deciding(lambda view: Actions(np.array([draw(rng) for rng in streams])))
 
 
-@pytest.fixture(
-    scope="module", params=itertools.product(SYSTEMS, MARKETS, ["close", "next-open"]), ids="/".join
-)
-def played(request):
-    system, market, fill = request.param
+def play(system, market, fill):
     (environment, execution), (make, keys) = SYSTEMS[system], MARKETS[market]
     execution = {**execution, "fill": fill, "fee": 0.003, "slippage": 0.001, "exit_after": 2}
-    prices = make(150, 6, seed=len("".join(request.param)))
+    prices = make(150, 6, seed=len(system + market + fill))
     task = task_for(prices, None, 45, environment=environment, execution=execution, **keys)
     return task, backtest(task, random_actions(task.action_space, range(3)), task.setup["test"], accounts=3)
+
+
+@pytest.fixture(scope="module", params=list(itertools.product(SYSTEMS, MARKETS, FILLS)), ids="/".join)
+def played(request):
+    return play(*request.param)
 
 
 def replayed(task, ledger):
@@ -108,22 +111,30 @@ def test_every_constraint_holds(played):
         assert (np.abs(weights).sum(axis=1)[added.any(axis=1)] <= limit + 1e-9).all()
 
 
-def test_caps_hold_and_a_fully_invested_account_keeps_no_cash(played):
-    task, ledgers = played
-    rules = task.execution()
+@pytest.mark.parametrize("market", MARKETS)
+@pytest.mark.parametrize("system", ["softmax-capped", "direct-capped", "adjustments"])
+def test_caps_hold(system, market):
+    task, ledgers = play(system, market, "close")
     for ledger in ledgers:
         shares, marks, _ = replayed(task, ledger)
         tradable = task.market.tradable[np.searchsorted(task.market.dates, ledger.dates[:-1])]
+        before = ledger.weights[:-1]
         after = shares[1:] * marks[:-1] / (ledger.equity[:-1] - ledger.fees[1:])[:, None]
-        before, fine = ledger.weights[:-1], 1 + 2 * RATE
-        assert np.isfinite(after).all()
-        if rules["fill"] == "close" and "max_weight" in rules:
-            assert (after <= np.maximum(rules["max_weight"], before) * fine).all()
-            # Selling a leaver is forced, and no part of the cap.
-            chosen = ~((before > 0) & ~tradable).any(axis=1) & before.any(axis=1)
-            assert np.abs(after - before).sum(axis=1)[chosen].max() <= rules["max_turnover"] + 2 * RATE
-        if rules["fill"] == "close" and not task.environment["cash"] and "max_weight" not in rules:
-            assert np.abs(ledger.cash[1:]).max() < 1e-6
+        assert (after <= np.maximum(CAPS["max_weight"], before) * (1 + 2 * RATE)).all()
+        # Selling a leaver is forced, and no part of the cap.
+        chosen = ~((before > 0) & ~tradable).any(axis=1) & before.any(axis=1)
+        assert np.abs(after - before).sum(axis=1)[chosen].max() <= CAPS["max_turnover"] + 2 * RATE
+
+
+@pytest.mark.parametrize("market", MARKETS)
+@pytest.mark.parametrize("fill", FILLS)
+def test_a_fully_invested_account_keeps_no_cash(market, fill):
+    task, ledgers = play("softmax-invested", market, fill)
+    for ledger in ledgers:
+        # Cash meant for an asset that turns out to have no opening price has to wait.
+        rows = np.searchsorted(task.market.dates, ledger.dates[:-1])
+        fillable = ~(task.market.tradable[rows] & np.isnan(task.market.open[rows + 1])).any(axis=1)
+        assert np.abs(ledger.cash[1:][fillable | (fill == "close")]).max() < 1e-6
 
 
 def test_an_account_does_the_same_alone_as_in_a_batch(played):
@@ -134,16 +145,13 @@ def test_an_account_does_the_same_alone_as_in_a_batch(played):
 
 def test_training_and_backtests_keep_the_same_books(played):
     task, ledgers = played
-    window = task.setup["test"]
-    first, last = np.searchsorted(task.market.dates, ledgers[0].dates[[0, -1]])
-    whole = task.env(
-        [task.training_spans()[0]._replace(first=first, last=last)], range(3), task.environment, True
-    )
+    first, last = span = span_of(task.market.dates, task.setup["test"])
+    whole = task.env([span], range(3), task.environment, testing=True)
     whole.reset()
     actions = random_actions(task.action_space, range(3))
     for _ in range(last - first):
         whole.advance(actions.decide(None).values)
-    assert whole.desk.equity.tolist() == [ledger.equity[-1] for ledger in ledgers], window
+    assert whole.desk.equity.tolist() == [ledger.equity[-1] for ledger in ledgers]
 
 
 @pytest.mark.parametrize("assets", [1, 2, 4, 12])

@@ -20,7 +20,7 @@ from retest.market.windows import period_starts, span_of
 
 MakeStrategy = Callable[[Task], Strategy]
 
-# Without foresight, a score above this has a chance of under one in ten million.
+# Without foresight, the score is near standard normal, so this is far beyond chance.
 _FORESIGHT_SCORE = 6
 # In days × assets. Larger altered markets are built again for each seed, to spare memory.
 _LARGEST_KEPT = 1_000_000
