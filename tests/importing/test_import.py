@@ -104,7 +104,7 @@ def test_later_files_take_the_next_seeds_and_may_repeat_the_baseline(lab):
 
 
 def test_duplicates_are_refused_in_any_disguise(lab):
-    copies = {"scaled.csv": A * 3, "returns.csv": A.pct_change().rename("return")}
+    copies = {"scaled.csv": (A * 10).round(2), "returns.csv": A.pct_change().rename("return")}
     for name, copy in copies.items():
         refused(lab, "same returns", lambda: bring(lab, {"a.csv": A, "b.csv": B, name: copy}))  # noqa: B023
     bring(lab, {"a.csv": A})
@@ -153,6 +153,11 @@ def test_dates_from_the_setups_calendar(tmp_path, skip):
     lab = registered_lab(tmp_path, f'prices = "prices"\n{WINDOW}')
     bring(lab, {"a.csv": undated(A[skip:])})
     assert stored(lab)["ppo", 0].dates.tolist() == DAYS[skip:]
+
+
+def test_undated_curves_are_cut_once_they_have_dates(lab, tmp_path):
+    bring(lab, {"a.csv": undated(A)}, dates=saved(tmp_path, B, "b.csv"), start=DAYS[11])
+    assert stored(lab)["ppo", 0].equity.tolist() == A[10:].tolist()
 
 
 def test_the_registered_window_binds(tmp_path):

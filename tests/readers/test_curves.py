@@ -171,7 +171,12 @@ def test_a_part_that_restarts_makes_no_jump(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("second", "message"), [(A[10:], "before.*ends on"), (A[45:], "file that lies between")]
+    ("second", "message"),
+    [
+        (A[10:], "before.*ends on"),
+        (A[45:] / A.iloc[45] * A.iloc[19], "file that lies between"),
+        (A[20:] * 1.3, "starts at"),
+    ],
 )
 def test_parts_must_be_consecutive(tmp_path, second, message):
     with pytest.raises(BadInput, match=message):

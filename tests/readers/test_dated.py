@@ -44,7 +44,7 @@ def test_one_file_per_ticker(tmp_path):
     ]
     assert_frame_equal(read(*files), BARS)
     saved(tmp_path, YAHOO[YAHOO.Ticker == "AAA"].drop(columns="Adj Close"), "AAA.csv.gz")
-    with pytest.raises(BadInput, match="adjusted close"):
+    with pytest.raises(BadInput, match=r"only one of.*adj_close"):
         read(*files)
 
 

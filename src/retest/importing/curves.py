@@ -1,7 +1,7 @@
 """Import daily curves made elsewhere."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -45,8 +45,11 @@ def import_curves(
     with lab.locked():
         target = Target.named(lab, require_registered(lab, study)[-1], setup)
         name = target.strategy(strategy)
-        read = read_curves([Path(file) for file in files], options, options.baseline)
+        # Undated curves can be cut only once they have their dates.
+        uncut = replace(options, start=None, end=None)
+        read = read_curves([Path(file) for file in files], uncut, options.baseline)
         curves, notes = with_dates(target, read.runs, options.dates, options.spelling)
+        curves = [curve.between(options.start, options.end) for curve in curves]
         keys = _keys(target, name, curves, options)
         curves, stored = on_same_days(curves), _stored_curves(target, set(keys))
         beside: dict[RunKey, Curve] = {}

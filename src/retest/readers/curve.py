@@ -12,6 +12,9 @@ from numpy.typing import NDArray
 from retest.errors import BadInput
 from retest.readers.calendar import Days, day_before, long_gaps, spacing
 
+_ORDINARY_MOVE = 0.05
+_ROUNDING = 1e-7
+
 
 @dataclass(frozen=True, eq=False)
 class Curve:
@@ -82,6 +85,8 @@ def join(parts: Sequence[Curve]) -> Curve:
         # A part that starts again from the initial capital carries on from where the run stood.
         if overlaps or part.equity[0] == ordered[0].equity[0]:
             scale = pieces[-1].equity[-1] / part.equity[0]
+        else:
+            _refuse_jump(before, part)
         pieces.append(replace(part, equity=part.equity * scale).select(slice(int(overlaps), None)))
     dates = [piece.dates for piece in pieces if piece.dates is not None]
     joined = replace(
@@ -105,6 +110,16 @@ def _repeats_last_value(before: Curve, part: Curve, first: Curve) -> bool:
             "for separate runs leave out --join."
         )
     return part.start_assumed or bool(part.dates[0] == before.dates[-1])
+
+
+def _refuse_jump(before: Curve, part: Curve) -> None:
+    """Parts on different scales would make up a gain or a loss where they meet."""
+    largest = max(np.abs(curve.returns).max() for curve in (before, part))
+    if abs(part.equity[0] / before.equity[-1] - 1) > max(2 * largest, _ORDINARY_MOVE):
+        raise BadInput(
+            f"{part}: starts at {part.equity[0]:g}, but {before} ends at {before.equity[-1]:g}. Start each "
+            "part with the last day of the one before, or give the parts as returns."
+        )
 
 
 def _refuse_missing_part(joined: Curve, pieces: list[Curve]) -> None:
@@ -203,8 +218,10 @@ def _positions(run: Curve, baseline: Curve) -> NDArray[np.intp]:
 
 
 def same_returns(one: Curve, other: Curve) -> bool:
-    """Whatever the starting capital, and whether saved as equity or as returns."""
-    return one.equity.shape == other.equity.shape and bool(np.abs(one.returns - other.returns).max() < 1e-9)
+    """Whatever the starting capital, and whether saved as returns or as equity rounded to cents."""
+    return one.equity.shape == other.equity.shape and bool(
+        np.abs(one.returns - other.returns).max() < _ROUNDING
+    )
 
 
 def refuse_duplicates(runs: Sequence[Curve]) -> None:

@@ -32,13 +32,10 @@ def read_dated(paths: Sequence[Path], spelling: Spelling | None = None, *, wide:
         table = read_table(path, spelling)
         frames.append(_frame(table, wide))
         readings.append(table.reading())
-        if ("ticker" in frames[-1]) != ("ticker" in frames[0]) or ("close" in frames[-1]) != (
-            "close" in frames[0]
-        ):
-            raise table.error(f"holds another kind of table than {paths[0]}. Add it under a name of its own.")
-        if "close" in frames[0] and ("adj_close" in frames[-1]) != ("adj_close" in frames[0]):
+        if odd := {"ticker", "close", "adj_close"} & (set(frames[0].columns) ^ set(frames[-1].columns)):
             raise table.error(
-                f"only one of this and {paths[0]} has an adjusted close. Give it in all or none."
+                f"only one of this file and {paths[0]} has {listed(sorted(odd))}. "
+                "The files of one data set must be of one kind."
             )
     return Dated(_combined(frames, paths), readings)
 
@@ -78,6 +75,8 @@ def _frame(table: Table, wide: bool) -> pd.DataFrame:
     dated = table.required_date_column()
     days, ticker = table.days(dated), table.label_column(names.TICKER)
     columns = _named_values(table, dated, ticker)
+    if wide and ticker is not None:
+        raise table.error(f"names its tickers in the column {ticker.name!r}. Leave out --wide.")
     if ticker is None and (level := _field_level(columns)) is not None:
         return _two_level_prices(table, days, columns, level)
     if ticker is None and (wide or "ticker" in map(names.key, dated.headers)):
