@@ -90,5 +90,6 @@ if __name__ == "__main__":
     if hasattr(os, "sched_setaffinity"):
         # JAX sizes its thread pools by the cores that it may use.
         os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
+    sys.path += sys.argv[2:]
     function = {"sbx": sbx, "rl_pricing": rl_pricing}[sys.argv[1]]
     print(json.dumps(function(*pickle.load(sys.stdin.buffer))))

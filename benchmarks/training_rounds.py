@@ -5,6 +5,7 @@ import os
 import pickle
 import statistics
 import subprocess
+import sysconfig
 import time
 from pathlib import Path
 
@@ -30,14 +31,16 @@ def microseconds(learners, algorithm, clock=time.process_time):
 
 
 def ask_peer(python, function, *arguments):
-    """Call a function of training_peers.py in the peer's interpreter, which can see retest's source."""
+    """Call a function of training_peers.py in the peer's interpreter."""
     here = Path(__file__).resolve().parent
     threads = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"], "1")
+    # retest's own libraries come last, for what the environment needs and the peer lacks.
+    fallback = [str(here.parent / "src"), sysconfig.get_path("purelib")]
     done = subprocess.run(
-        [python, here / "training_peers.py", function],
+        [python, here / "training_peers.py", function, *fallback],
         input=pickle.dumps(arguments),
         stdout=subprocess.PIPE,
-        env=os.environ | threads | {"PYTHONPATH": str(here.parent / "src")},
+        env=os.environ | threads,
         check=True,
     )
     return json.loads(done.stdout.splitlines()[-1])

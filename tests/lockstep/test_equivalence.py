@@ -6,12 +6,14 @@ import numpy as np
 import pytest
 import torch
 from numpy.testing import assert_allclose, assert_array_equal
+from stable_baselines3.common.distributions import SquashedDiagGaussianDistribution
 from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.noise import NormalActionNoise, OrnsteinUhlenbeckActionNoise
 from stable_baselines3.common.vec_env import DummyVecEnv, VecNormalize
 
 from retest.lockstep import Cohort, make_actor, products
 from retest.lockstep.cohort import ALGORITHMS
+from retest.lockstep.policies import _SquashedNormal
 from support.toy import DEVICES, SMALL, ToyAccounts, ToyGym
 
 SEEDS = [3, 11, 4]
@@ -154,3 +156,21 @@ def test_a_cohort_of_one_is_plain_sb3_bit_for_bit_even_in_slices(algorithm, clip
     )
     observations = np.random.default_rng(0).normal(0, 9, (50, 6)).astype(np.float32)
     assert_allclose(make_actor(cohort.snapshot(0))(observations), predictions(model, observations), atol=1e-5)
+
+
+def test_the_squashed_normal_has_the_values_and_slopes_of_sb3s_also_past_its_bounds():
+    generator = torch.Generator().manual_seed(0)
+    heads = (2 * torch.randn(200, 6, generator=generator, dtype=torch.float64)).requires_grad_()
+    shocks, weights = torch.randn(2, 200, 3, generator=generator, dtype=torch.float64)
+    means, log_std = heads[:, :3], heads[:, 3:].clamp(-20, 2)
+    draws = means + shocks * log_std.exp()
+    plain = SquashedDiagGaussianDistribution(3).proba_distribution(means, log_std)
+    results = []
+    for actions, log_prob in [
+        (draws.tanh(), plain.log_prob(draws.tanh(), draws)),
+        _SquashedNormal.apply(heads, shocks),
+    ]:
+        [slope] = torch.autograd.grad((actions * weights).sum() + log_prob @ weights[:, 0], heads)
+        results.append(torch.cat([actions, log_prob[:, None], slope], dim=1).detach())
+    assert (heads[:, 3:] > 2).any()
+    assert_allclose(*results, atol=1e-7)

@@ -1,9 +1,7 @@
 """A group of seeds that train together."""
 
-import os
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from pathlib import Path
+from contextlib import contextmanager, nullcontext
 from typing import Any
 
 import torch
@@ -43,6 +41,9 @@ class Cohort:
 
     `hyperparameters` are the keyword arguments of the stable-baselines3 class, and mean what they mean
     for one seed. `total_steps` is the planned budget per seed, over which DQN's exploration decays.
+
+    A pickled cohort resumes bit for bit, its environment included. `torch.save` streams one to a file
+    without a second copy of the replay memory.
     """
 
     def __init__(
@@ -107,25 +108,6 @@ class Cohort:
         """The deterministic actor of `seeds[index]`, with its observation statistics frozen."""
         return self._trainer.snapshot(index)
 
-    def save(self, path: Path) -> None:
-        """Write the whole state of training, the environment included. A failure leaves the old file."""
-        # Streamed, since the replay memory is too large to hold a second time as bytes.
-        draft = path.with_name(f".{path.name}.draft")
-        try:
-            with draft.open("wb") as file:
-                torch.save(self, file, pickle_protocol=4)
-                file.flush()
-                os.fsync(file.fileno())
-            draft.replace(path)
-        finally:
-            draft.unlink(missing_ok=True)
-
-    @staticmethod
-    def load(path: Path) -> "Cohort":
-        """Resume bit for bit. The file is a pickle: load only what this machine saved."""
-        cohort: Cohort = torch.load(path, weights_only=False, mmap=True)
-        return cohort
-
 
 @contextmanager
 def _isolated(device: str) -> Iterator[None]:
@@ -133,7 +115,8 @@ def _isolated(device: str) -> Iterator[None]:
     threads = torch.get_num_threads()
     torch.set_num_threads(1)
     try:
-        with threadpool_limits(1, "blas"), borrowed_streams(device):
+        gpu = nullcontext() if device == "cpu" else torch.cuda.device(device)
+        with threadpool_limits(1, "blas"), borrowed_streams(device), gpu:
             yield
     finally:
         torch.set_num_threads(threads)

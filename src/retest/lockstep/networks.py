@@ -13,23 +13,23 @@ import torch
 from torch import Tensor, nn
 
 from retest.lockstep.environment import Array
-from retest.lockstep.products import back_through, layer, product, tanh_
+from retest.lockstep.products import back_through, layer, product, sum_rows
 
-# Floats in a cache line. Every matrix starts on one, so that each seed gets the same arithmetic.
+# Floats in a cache line. With each matrix padded to it, no seed meets the scalar tail of a vector loop.
 ALIGNMENT = 16
 
 
 class Weights(nn.Module):
-    """All that one optimiser trains, as a row of numbers per seed."""
+    """All that one optimiser trains, for every seed, in one flat tensor."""
 
     def __init__(self, matrices: Sequence[Tensor], device: str) -> None:
         """`matrices` each have the shape (seeds, rows, columns)."""
         super().__init__()
+        self.seeds = len(matrices[0])
         self.shapes = [matrix.shape for matrix in matrices]
-        rows = [matrix.detach().flatten(1) for matrix in matrices]
-        rows = [nn.functional.pad(row, (0, -row.shape[1] % ALIGNMENT)) for row in rows]
-        self.widths = [row.shape[1] for row in rows]
-        self.values = nn.Parameter(torch.cat(rows, dim=1).to(device))
+        parts = [nn.functional.pad(m.detach().flatten(), (0, -m.numel() % ALIGNMENT)) for m in matrices]
+        self.lengths = [len(part) for part in parts]
+        self.values = nn.Parameter(torch.cat(parts).to(device))
         # Set by the optimiser for the length of its backward pass. Other passes skip these gradients.
         self.collecting = False
 
@@ -39,15 +39,16 @@ class Weights(nn.Module):
 
     @cached_property
     def matrices(self) -> list[Tensor]:
-        return self._split(self.values.detach())
+        return self.split(self.values.detach())
 
     @cached_property
     def gradients(self) -> list[Tensor]:
-        return self._split(self.flat_gradients)
+        return self.split(self.flat_gradients)
 
-    def _split(self, flat: Tensor) -> list[Tensor]:
-        parts = zip(torch.split(flat, self.widths, dim=1), self.shapes, strict=True)
-        return [part[:, : shape[1] * shape[2]].view(shape) for part, shape in parts]
+    def split(self, flat: Tensor) -> list[Tensor]:
+        """Views, matrix by matrix, of a tensor that is laid out like `values`."""
+        parts = zip(torch.split(flat, self.lengths), self.shapes, strict=True)
+        return [part[: shape.numel()].view(shape) for part, shape in parts]
 
     def __getstate__(self) -> dict[str, Any]:
         # Pickled views would come back as copies.
@@ -99,7 +100,7 @@ class Mlp(NamedTuple):
             if self.weights.collecting:
                 gradients = self.weights.gradients[self.span]
                 product(signals[depth].mT, slope, out=gradients[2 * depth])
-                torch.sum(slope, dim=1, keepdim=True, out=gradients[2 * depth + 1])
+                sum_rows(slope, out=gradients[2 * depth + 1])
             if depth > 0:
                 slope = back_through(slope, matrices[2 * depth], signals[depth])
                 slope = _through_(slope, signals[depth], self.activation)
@@ -139,20 +140,6 @@ class _MlpPass(torch.autograd.Function):
         return None, None, product(slope, from_actions.mT).flatten(0, 1), None
 
 
-class Tanh(torch.autograd.Function):
-    """`torch.tanh`, on the faster kernel."""
-
-    @staticmethod
-    def forward(ctx: Any, values: Tensor) -> Tensor:
-        squashed = tanh_(values.clone())
-        ctx.save_for_backward(squashed)
-        return squashed
-
-    @staticmethod
-    def backward(ctx: Any, *slopes: Tensor) -> Tensor:
-        return _through_(slopes[0].clone(), ctx.saved_tensors[0], "Tanh")
-
-
 def repeated(weights: Weights, position: int, rows: int) -> Tensor:
     """Each seed's vector `weights.matrices[position]`, once for each of its rows in a batch."""
     return _Repeat.apply(weights, position, rows, weights.values)  # type: ignore[no-any-return, no-untyped-call]
@@ -167,5 +154,5 @@ class _Repeat(torch.autograd.Function):
     @staticmethod
     def backward(ctx: Any, *slopes: Tensor) -> tuple[None, None, None, None]:
         by_seed = torch.unflatten(slopes[0], 0, (len(ctx.gradient), -1))
-        torch.sum(by_seed, dim=1, keepdim=True, out=ctx.gradient)
+        sum_rows(by_seed, out=ctx.gradient)
         return None, None, None, None

@@ -1,6 +1,7 @@
 """Adam and RMSprop for a cohort, in one fused pass over its flat weights."""
 
 import torch
+from torch import Tensor
 from torch.optim.adam import adam
 
 from retest.lockstep.networks import Weights
@@ -21,7 +22,7 @@ class CohortOptimizer:
         self.weights = weights
         self.max_norm = max_norm
         self.param_groups = [{"lr": settings["lr"]}]
-        self.eps = settings["eps"] / len(weights.values)
+        self.eps = settings["eps"] / weights.seeds
         self.squares = torch.zeros_like(weights.values)
         # RMSprop is Adam without momentum or bias correction, and only Adam has a fused kernel.
         is_adam = isinstance(plain, torch.optim.Adam)
@@ -37,8 +38,7 @@ class CohortOptimizer:
         self.weights.collecting = False
         gradients = self.weights.flat_gradients
         if self.max_norm is not None:
-            norms = torch.linalg.vector_norm(gradients, dim=1, keepdim=True) * len(gradients)
-            gradients.mul_((self.max_norm / (norms + 1e-6)).clamp_(max=1.0))
+            self._clip(self.max_norm)
         adam(
             [self.weights.values.detach()],
             [gradients],
@@ -55,3 +55,17 @@ class CohortOptimizer:
             eps=self.eps,
             maximize=False,
         )
+
+    def finite(self) -> Tensor:
+        """Which seeds have finite weights and moments."""
+        parts = [*self.weights.matrices, *self.weights.split(self.squares)]
+        return torch.stack([part.isfinite().all(dim=(1, 2)) for part in parts]).all(dim=0)
+
+    def _clip(self, max_norm: float) -> None:
+        """`clip_grad_norm_`, seed by seed."""
+        gradients = self.weights.gradients
+        norms = torch.stack([torch.linalg.vector_norm(part, dim=(1, 2), keepdim=True) for part in gradients])
+        totals = torch.linalg.vector_norm(norms, dim=0) * self.weights.seeds
+        factors = (max_norm / (totals + 1e-6)).clamp_(max=1.0)
+        for part in gradients:
+            part.mul_(factors)

@@ -11,12 +11,13 @@ from torch import Tensor, nn
 from torch.distributions import Normal
 
 from retest.lockstep.models import actor_layers, linear_layers
-from retest.lockstep.networks import Mlp, Tanh, Weights, repeated, stack_layers
+from retest.lockstep.networks import Mlp, Weights, repeated, stack_layers
 from retest.lockstep.optimizer import CohortOptimizer
-from retest.lockstep.products import side_by_side
+from retest.lockstep.products import side_by_side, tanh_
 
 # The default of SquashedDiagGaussianDistribution.
 SQUASH_EPSILON = 1e-6
+LOG_ROOT_TWO_PI = math.log(2 * math.pi) / 2
 
 
 class Gaussian(DiagGaussianDistribution):
@@ -50,7 +51,7 @@ class ActorCritic(Policy):
         return self.weights.matrices[-1][:, 0].exp()
 
     def around(self, means: Tensor) -> Gaussian:
-        log_std = repeated(self.weights, -1, len(means) // len(self.weights.values))
+        log_std = repeated(self.weights, -1, len(means) // self.weights.seeds)
         return Gaussian(means.shape[1]).proba_distribution(means, log_std)
 
     def evaluate_actions(self, observations: Tensor, actions: Tensor) -> tuple[Tensor, Tensor, Tensor | None]:
@@ -88,18 +89,40 @@ class StochasticActor(nn.Module):
         self.shocks = shocks
 
     def forward(self, observations: Tensor, shocks: Tensor) -> tuple[Tensor, Tensor]:
-        """The actions that `shocks` lead to, and the log deviations."""
-        means, log_std = self.mlp(observations).chunk(2, dim=1)
-        log_std = log_std.clamp(LOG_STD_MIN, LOG_STD_MAX)
-        return Tanh.apply(torch.addcmul(means, shocks, log_std.exp())), log_std  # type: ignore[no-untyped-call]
+        """The actions that `shocks` lead to, and their log-probabilities."""
+        return _SquashedNormal.apply(self.mlp(observations), shocks)  # type: ignore[no-any-return, no-untyped-call]
 
     def action_log_prob(self, observations: Tensor) -> tuple[Tensor, Tensor]:
-        """The squashed normal's density. Written in the shocks, it leaves autograd far less to do."""
-        shocks = next(self.shocks)
-        actions, log_std = self(observations, shocks)
-        squeeze = torch.log(1 - actions * actions + SQUASH_EPSILON)
-        surprise = torch.addcmul(log_std + squeeze, shocks, shocks, value=0.5).sum(dim=1)
-        return actions, -0.5 * math.log(2 * math.pi) * actions.shape[1] - surprise
+        return self.forward(observations, next(self.shocks))
+
+
+class _SquashedNormal(torch.autograd.Function):
+    """SquashedDiagGaussianDistribution as one node of autograd, where it would make thirty.
+
+    a = tanh(μ + σz), and log p = −Σ (z²/2 + log σ + log √2π + log(1 − a² + ε)).
+    """
+
+    @staticmethod
+    def forward(ctx: Any, heads: Tensor, shocks: Tensor) -> tuple[Tensor, Tensor]:
+        means, unbounded = heads.chunk(2, dim=1)
+        log_std = unbounded.clamp(LOG_STD_MIN, LOG_STD_MAX)
+        offsets = log_std.exp().mul_(shocks)
+        actions = tanh_(means + offsets)
+        squeeze = 1 - actions * actions
+        surprise = (squeeze + SQUASH_EPSILON).log_().add_(log_std).addcmul_(shocks, shocks, value=0.5)
+        ctx.save_for_backward(unbounded, offsets, actions, squeeze)
+        return actions, surprise.sum(dim=1).add_(LOG_ROOT_TWO_PI * actions.shape[1]).neg_()
+
+    @staticmethod
+    def backward(ctx: Any, *slopes: Tensor) -> tuple[Tensor, None]:
+        unbounded, offsets, actions, squeeze = ctx.saved_tensors
+        of_actions, of_log_prob = slopes[0], slopes[1][:, None]
+        of_means = torch.addcdiv(of_actions, actions * of_log_prob, squeeze + SQUASH_EPSILON, value=2).mul_(
+            squeeze
+        )
+        of_log_std = (of_means * offsets).sub_(of_log_prob)
+        of_unbounded = torch.ops.aten.hardtanh_backward(of_log_std, unbounded, LOG_STD_MIN, LOG_STD_MAX)
+        return torch.cat([of_means, of_unbounded], dim=1), None
 
 
 class Critic(nn.Module):

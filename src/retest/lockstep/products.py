@@ -66,6 +66,14 @@ def product(left: Tensor, right: Tensor, out: Tensor | None = None) -> Tensor:
     return out
 
 
+def sum_rows(batch: Tensor, out: Tensor) -> None:
+    if _is_interleaved(batch):
+        # torch would add in an order that depends on the seed's place in the cohort.
+        np.sum(batch.numpy(), axis=1, keepdims=True, out=out.numpy())
+    else:
+        torch.sum(batch, dim=1, keepdim=True, out=out)
+
+
 def tanh_(values: Tensor) -> Tensor:
     if values.is_cuda:
         return values.tanh_()

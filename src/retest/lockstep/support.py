@@ -1,5 +1,6 @@
 """Refuses what a cohort would otherwise train differently from what was asked."""
 
+import re
 from collections.abc import Sequence
 
 import torch
@@ -46,10 +47,10 @@ def check(recipe: Recipe, env: BatchEnv, seeds: Sequence[int]) -> None:
 
 
 def _check_device(device: str) -> None:
-    if device not in ("cpu", "cuda"):
-        raise BadInput(f"the device is {device!r}; use 'cpu' or 'cuda'")
-    if device == "cuda" and not torch.cuda.is_available():
-        raise BadInput("the device is 'cuda', but torch finds no GPU; use 'cpu' or install torch for CUDA")
+    if not re.fullmatch(r"cpu|cuda(:\d+)?", device):
+        raise BadInput(f"the device is {device!r}; use cpu, cuda or cuda:N")
+    if device != "cpu" and int(device.partition(":")[2] or 0) >= torch.cuda.device_count():
+        raise BadInput(f"the device is {device!r}, but torch finds {torch.cuda.device_count()} GPUs; use cpu")
 
 
 def _obstacle_to_lockstep(recipe: Recipe, env: BatchEnv) -> str | None:

@@ -68,9 +68,9 @@ class LockstepTrainer(ABC):
         self.accounts.set_env(env)
 
     def finite(self) -> list[bool]:
-        optimizers = optimizers_of(self.model)
-        state = [part for optimizer in optimizers for part in (optimizer.weights.values, optimizer.squares)]
-        return torch.stack([part.isfinite().all(dim=1) for part in state]).all(dim=0).tolist()
+        return (
+            torch.stack([optimizer.finite() for optimizer in optimizers_of(self.model)]).all(dim=0).tolist()
+        )
 
     def snapshot(self, index: int) -> Snapshot:
         scaling = self.accounts.scaling
