@@ -264,3 +264,8 @@ def test_weights_through_the_command(tmp_path, capsys):
     (run,) = [run for run in store.load(lab, "study") if not run.key.variant]
     close = prices[prices.ticker == "AAA"].close.to_numpy()
     assert_allclose(run.equity / run.equity[0], close / close[0])
+
+
+def test_a_tables_labels_become_names(lab):
+    bring_metrics(lab, "Model,Sharpe\nBuy & Hold,1\nDQN (v1),2\nDQN (v2),3\nEqual Weight,4\n../x,5\n")
+    assert {name for name, _ in stored(lab)} == {"buy-hold", "dqn-v1", "dqn-v2", "equal-weight", "x"}

@@ -82,6 +82,7 @@ def write_labs(folder):
         "long-json": ("claims.json", " " * (limits.MAX_PROTOCOL_BYTES + 1), "larger than the limit"),
         "deep-json": ("claims.json", "[" * 10**6, "nested deeper"),
         "deep-toml": ("preregistration.toml", "a = " + "[" * 10**6, "nested deeper"),
+        "dotted-toml": ("preregistration.toml", "a." * 10**5 + "a = 1", "nested deeper"),
     }
     for case, (file, text, _) in cases.items():
         new_lab(folder / case).claims("study", file).write_text(text)

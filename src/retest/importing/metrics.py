@@ -1,5 +1,6 @@
 """Import a table of per-run metrics."""
 
+import re
 from collections import defaultdict
 from pathlib import Path
 
@@ -8,7 +9,7 @@ from retest.evidence import store
 from retest.evidence.run import Run, RunKey
 from retest.importing.agreement import check_agreement
 from retest.importing.target import Imported, Target
-from retest.lab import Lab
+from retest.lab import NAME, Lab
 from retest.protocol.registration import require_registered
 from retest.readers import MetricsRow, Spelling, read_metrics
 from retest.readers.metrics import refuse_duplicate_rows
@@ -35,7 +36,7 @@ def import_metrics(
             try:
                 target = Target.named(lab, registration, row.setup or setup)
                 target = targets.setdefault(target.name, target)
-                groups[target.name, target.strategy(row.strategy or strategy or "")].append(row)
+                groups[target.name, target.strategy(_as_name(row.strategy) or strategy or "")].append(row)
             except BadInput as error:
                 raise BadInput(f"{path}, row {row.row}: {error}") from None
         runs = [run for (name, kind), own in groups.items() for run in _runs(targets[name], kind, path, own)]
@@ -45,6 +46,13 @@ def import_metrics(
     notes = [remark for name, kind in groups for remark in targets[name].remarks(kind)]
     notes += [f"{run.key} has no figures and is recorded as failed." for run in runs if run.failure]
     return Imported(runs, [reading], list(dict.fromkeys(notes)))
+
+
+def _as_name(label: str) -> str:
+    """A table's `Buy & Hold` becomes `buy-hold`, which can be a folder's name."""
+    if NAME.fullmatch(label) or not (label.isascii() and label.isprintable()):
+        return label
+    return re.sub(r"[^a-z0-9.+]+", "-", label.lower()).strip("-.") or label
 
 
 def _chosen(path: Path, rows: list[MetricsRow], setup: str | None, strategy: str | None) -> list[MetricsRow]:
