@@ -253,3 +253,8 @@ def test_a_higher_figure_never_fares_better(seed):
         mark("reaches", sides, SIGNIFICANT, printed=f"{x:.2f}", **options) for x in np.arange(0.6, 6, 0.07)
     ]
     assert marks == sorted(marks, key="✓◐?✗".index) and (marks[0], marks[-1]) == ("✓", "✗")
+
+
+def test_a_figure_printed_as_a_fraction_is_also_shown_as_ours_are():
+    reason = verdict("equals", {"agent": 0.0208}, metric="total_cost", printed="0.0207").reason
+    assert "is 2.1%. The printed 0.0207 (2.1%) is within" in reason

@@ -38,7 +38,7 @@ class Claim:
     printed: Printed | None = None
     """For `beats`, the size of the gap."""
     text: str = ""
-    """The figure as the paper prints it."""
+    """The figure as the paper prints it, and as a percentage where ours are shown so."""
     best_of: int = 1
     mean_of: int = 1
     tolerance: float | None = None
@@ -52,6 +52,8 @@ class Claim:
         subjects = tuple(claim.get("strategies") or [claim["strategy"]])
         options = {key: claim[key] for key in ("best_of", "mean_of", "tolerance", "margin") if key in claim}
         metric, text = METRICS[claim["metric"]], claim.get("printed", "")
+        if printed and metric.unit == "percent" and "%" not in text:
+            text += f" ({metric.show(printed.value)})"
         return cls(
             claim["id"], claim["kind"], metric, subjects, claim.get("versus"), printed, text, **options
         )

@@ -25,13 +25,13 @@ def no_edge(case: Case) -> Verdict:
         return Verdict(INCONCLUSIVE, reason, wording.to_be_significant(case, untested[0]))
     widest = max(pairs, key=lambda pair: metric.direction * case.comparisons[pair].bound)
     bound = case.comparisons[widest].bound
+    edge = f"an edge as large as the margin ({wording.size(metric, claim.margin)})"
     below = metric.direction * bound < claim.margin + ROUNDING
     reason = join(
         reason,
         f"No edge is significant, {'and' if below else 'but'} the most favourable one-sided 95% bound "
         f"({metric.show(bound, signed=True)}, {case.sides[widest[0]].title}) "
-        f"{'rules out' if below else 'leaves room for'} an edge as large as the margin "
-        f"({wording.size(metric, claim.margin)}).",
+        f"{'rules out' if below else 'leaves room for'} {edge if claim.margin else 'an edge'}.",
     )
     if below:
         return Verdict(HOLDS, reason)

@@ -85,16 +85,16 @@ def reach(claim: Claim, sample: Sample, found: Reach, sign: int) -> str:
     metric = claim.metric
     printed = f"the printed {'gap of ' if claim.kind == 'beats' else ''}{claim.text}"
     limit, tolerance = metric.show(sign * found.limit), size(metric, found.tolerance)
+    ours = "The gap" if claim.kind == "beats" else "The mean" if sample.seeds > 1 else "The result"
     if found.by_a_seed:
-        return f"{'At least one seed' if sample.seeds > 1 else 'This'} reaches {printed}."
+        return f"{'At least one seed' if sample.seeds > 1 else ours} reaches {printed}."
     if found.by_the_mean:
-        subject = "The mean" if sample.seeds > 1 else "This"
-        return f"{subject} is within the tolerance ({tolerance}) of {printed}."
+        return f"{ours} is within the tolerance ({tolerance}) of {printed}."
     if not sample.sources:
         how_far = "more" if found.beyond_limit else "less"
-        return f"This falls short of {printed} by {how_far} than twice the tolerance of {tolerance}."
+        return f"{ours} falls short of {printed} by {how_far} than twice the tolerance of {tolerance}."
     if sample.seeds == 1:
-        return f"This falls short of {printed}, but one run cannot show what other seeds would give."
+        return f"{ours} falls short of {printed}, but one run cannot show what other seeds would give."
     interval = f"the 95% prediction interval for {papers_figure(claim)}, which ends at {limit}"
     if found.beyond_limit:
         return f"Our seeds do not reach {printed}, and it lies beyond {interval}."
