@@ -92,8 +92,12 @@ def test_every_verdict_comes_with_its_reason_and_remedy(example, text_of):
             "◐ partly holds",
             "Inside the range of our 5 runs; ahead of equal-weight (1.10), but no test",
         ),
-        ("1.90", "? inconclusive", "The claim lies above all 5 runs (nearest 1.60), but within seed luck"),
-        ("2.50", "✗ does not hold", "The claim lies far above all 5 runs (nearest 1.60)"),
+        (
+            "1.90",
+            "? inconclusive",
+            "The claim is higher than all 5 runs (nearest 1.60), but within seed luck",
+        ),
+        ("2.50", "✗ does not hold", "The claim is far higher than all 5 runs (nearest 1.60)"),
     ],
 )
 def test_the_summary_row_has_the_worked_interval(text_of, printed, verdict, why):
@@ -101,6 +105,14 @@ def test_the_summary_row_has_the_worked_interval(text_of, printed, verdict, why)
     row = summary_row(text_of(make_study(claims, metrics_only()))["report.md"], "c")
     assert row[:3] == [verdict, f"agent: Sharpe ratio {printed}", "1.20 [0.81, 1.59]"]
     assert row[4].startswith(why)
+
+
+def test_a_drawdown_printed_as_a_fraction_is_put_in_our_terms(text_of):
+    claims = [claim("c", "equals", "max_drawdown", strategy=BASELINE, printed="-0.31")]
+    study = make_study(claims, [metrics_run(BASELINE, None, max_drawdown=-0.2)])
+    row = summary_row(text_of(study)["report.md"], "c")
+    assert row[1].endswith("-0.31 (−31.0%)")
+    assert row[4] == "Ours is 11.0 percentage points shallower."
 
 
 def curves(days=80, **options):
@@ -230,6 +242,15 @@ def test_the_preregistration_shows_defaults_power_and_amendments(tmp_path):
         "| no |",
     ]
     assert [text for text in expected if text not in page] == []
+
+
+def test_the_preregistration_puts_a_reason_only_where_it_applies(tmp_path):
+    claims = [claim(name, "equals", strategy="agent", printed="1.0") for name in "xyz"]
+    setups = {"A": {"not_comparable": dict.fromkeys("xyz", "Old")}, "B": {"not_comparable": {"z": "Old"}}}
+    study = make_study(claims, [], setups)
+    page = render_preregistration(Lab(tmp_path), study.protocol, [], summarize(study)["power"]["planned"])
+    assert "- x and y (in A): Old.\n- z (in A and B): Old." in page
+    assert "- x and y (in B): No edge is claimed" in page
 
 
 def test_text_and_figure_keys_need_no_matplotlib(pytestconfig):

@@ -10,8 +10,8 @@ from retest.report import render, render_index, render_preregistration
 from support.studies import BASELINE, claim, curve_run, make_study, market, seeded_returns, seeded_runs
 
 MARKUP = (
-    "=1+1 | <script>alert(1)</script> **b** [x](javascript:y) "
-    "![i](http://a.invalid/i) $\\frac{$ {{ 7*7 }} _u_ `c` &amp;"
+    "=1+1 $\\frac{$ | <script>alert(1)</script> **b** [x](javascript:y) "
+    "![i](http://a.invalid/i) {{ 7*7 }} _u_ `c` &amp;"
 )
 
 

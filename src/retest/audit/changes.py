@@ -6,6 +6,7 @@ from retest.audit.findings import Check, Finding, like
 from retest.audit.spans import Span, divide, hull, over
 from retest.audit.tables import Figure, Table, read_figure
 from retest.errors import BadInput
+from retest.stats.metrics import METRICS
 
 WORDS = {"difference": "a difference", "relative": "a relative change", "ratio": "a ratio"}
 
@@ -20,7 +21,7 @@ def _check_change(change: dict[str, str], table: Table, tables: list[Table]) -> 
     # Words carry the direction ("fell by", "improved by"), so only sizes are compared.
     stated = read_figure(change["printed"], "total_return", f"{table.source}, changes, {metric}")
     stated = replace(stated, value=abs(stated.value))
-    name = f"stated change in {metric.replace('_', ' ')}"
+    name = f"stated change in {METRICS[metric].label}"
     check = Check(change.get("source", table.source), change["to"], "stated-change", name, stated)
     readings = _readings(before.span, after.span, change["kind"])
     bounded = {kind: span.size() for kind, span in readings.items() if span}

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeVar
 
 from retest.files import Json
+from retest.protocol.printed import parse_printed
 from retest.stats.metrics import METRICS
 from retest.verdicts import wording
 
@@ -26,6 +27,13 @@ def verdict(outcome: str) -> str:
 
 def show(value: float | None, metric: str = "sharpe", signed: bool = False) -> str:
     return MISSING if value is None else METRICS[metric].show(value, signed=signed)
+
+
+def printed(text: str, metric: str) -> str:
+    """As the paper prints it; and as we write it too, where ours is a percentage and theirs is not."""
+    if METRICS[metric].unit != "percent" or "%" in text:
+        return text
+    return f"{text} ({show(parse_printed(text).value, metric)})"
 
 
 def interval(ends: Sequence[float | None], metric: str, signed: bool = False) -> str:

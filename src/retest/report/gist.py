@@ -18,9 +18,9 @@ def claimed(summary: Json, claim: Json) -> str:
     if kind == "no-edge":
         return f"No edge in {metric} over {titles[-1]}"
     if kind == "beats":
-        by = f" by {claim['printed']}" if "printed" in claim else ""
+        by = f" by {f.printed(claim['printed'], claim['metric'])}" if "printed" in claim else ""
         return f"{titles[0]} beats {titles[1]} on {metric}{by}"
-    return f"{titles[0]}: {metric} {claim['printed']}"
+    return f"{titles[0]}: {metric} {f.printed(claim['printed'], claim['metric'])}"
 
 
 def ours(claim: Json, cell: Json) -> str:
@@ -75,15 +75,17 @@ def _position(claim: Json, cell: Json, strategy: Json) -> str:
     # Without these words, a ✓ beside a figure that we missed would look like a mistake.
     missed = claim["kind"] == "equals" or metric.direction * gap < 0
     close = ", which is close enough" * (missed and cell["verdict"] == "holds")
+    higher, lower = ("shallower", "deeper") if metric.name == "max_drawdown" else ("higher", "lower")
     if found["n"] == 1:
-        return f"ours is {size(metric, gap)} {'higher' if gap > 0 else 'lower'}{close}"
-    side, nearest = ("below", found["low"]) if gap > 0 else ("above", found["high"])
+        near = ", which is near" * (missed and cell["verdict"] == "partly")
+        return f"ours is {size(metric, gap)} {higher if gap > 0 else lower}{close or near}"
+    side, nearest = (lower, found["low"]) if gap > 0 else (higher, found["high"])
     low, high = cell["prediction"]
     if cell["verdict"] == "does-not-hold" and not low <= value <= high:
         side = f"far {side}"
-    elif cell["verdict"] == "inconclusive" and low <= value <= high:
+    elif missed and cell["verdict"] in ("partly", "inconclusive") and low <= value <= high:
         close = ", but within seed luck"
-    return f"the claim lies {side} all {found['n']} runs (nearest {metric.show(nearest)}){close}"
+    return f"the claim is {side} than all {found['n']} runs (nearest {metric.show(nearest)}){close}"
 
 
 def _edge(summary: Json, claim: Json, name: str) -> list[str]:
@@ -109,7 +111,8 @@ def _ranking(summary: Json, claim: Json, name: str) -> list[str]:
     cell, direction = claim["setups"][name], METRICS[claim["metric"]].direction
     order = sorted(claim["strategies"], key=lambda strategy: -direction * cell["means"][strategy])
     if order != claim["strategies"]:
-        return [f"our means: {_order([f.title(summary, name, strategy) for strategy in order], claim)}"]
+        means = _order([f.title(summary, name, strategy) for strategy in order], claim)
+        return [f"our means: {means}", *["chance could explain that"] * (cell["verdict"] == "inconclusive")]
     significant = sum(test["significant"] for test in cell["tests"])
     return [f"same order; significant gaps: {significant} of {len(cell['tests'])}"]
 

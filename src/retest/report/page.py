@@ -16,7 +16,7 @@ from markupsafe import Markup, escape
 _COLLAPSED = re.compile(r"(?:</?details>\s*|<summary>[^<>]*</summary>\s*)+")
 _COMMENT = re.compile(r"<!--[^<>]*-->\s*")
 _VERDICT_CLASSES = {"✓": "holds", "◐": "partly", "✗": "fails", "?": "open"}
-# Cells with fewer characters are figures and names, which read best on one line.
+# Shorter cells, and those aligned as figures, read best on one line.
 _PROSE_CHARACTERS = 30
 
 
@@ -83,7 +83,7 @@ def _classify_cells(tokens: list[Token]) -> None:
             words = _plain(inline)
             token.attrSet("data-column", columns[position % len(columns)])
             position += 1
-            if len(words) > _PROSE_CHARACTERS:
+            if len(words) > _PROSE_CHARACTERS and not token.attrGet("style"):
                 token.attrSet("class", "prose")
             elif verdict := _VERDICT_CLASSES.get(words.partition(" ")[0]):
                 token.attrSet("class", verdict)

@@ -1,8 +1,11 @@
 """A plan's setups, claims and amendments in words, for the preregistration and the report alike."""
 
+from collections.abc import Iterable
+
 from retest.files import Json
 from retest.report import formats as f
 from retest.report.tabular import Table
+from retest.report.text import shortened
 from retest.verdicts.wording import counted
 
 _FILLS = {"next-open": "at the next open", "close": "at the close of the decision"}
@@ -66,16 +69,23 @@ def describe_claim(claim: Json) -> str:
 
 
 def not_comparable(plan: Json) -> list[str]:
-    """One sentence for each reason, with what it covers and where."""
-    covered: dict[tuple[str, tuple[str, ...]], list[str]] = {}
-    for name, setup in plan["setups"].items():
-        marked = setup["not_comparable"]
-        for reason, keys in f.grouped((reason, key) for key, reason in marked.items()).items():
-            covered.setdefault((reason, tuple(keys)), []).append(name)
-    return [
-        f"{f.listed(keys, len(keys))} (in {f.listed(setups)}): {f.sentence(reason)}"
-        for (reason, keys), setups in covered.items()
-    ]
+    marked = ((name, setup["not_comparable"]) for name, setup in plan["setups"].items())
+    return _by_reason((reason, key, name) for name, reasons in marked for key, reason in reasons.items())
+
+
+def without_power(rows: list[Json]) -> list[str]:
+    """Why the other claims have no row in `power_table`."""
+    return _by_reason((row["sentence"], row["claim"], row["setup"]) for row in rows if row["effect"] is None)
+
+
+def _by_reason(cases: Iterable[tuple[str, str, str]]) -> list[str]:
+    """From (reason, subject, setup): one sentence for the subjects that share a reason in the same setups."""
+    sentences = []
+    for reason, places in f.grouped((reason, (subject, setup)) for reason, subject, setup in cases).items():
+        where = ((f.listed(setups, len(setups)), subject) for subject, setups in f.grouped(places).items())
+        for setups, subjects in f.grouped(where).items():
+            sentences.append(f"{f.listed(subjects, len(subjects))} (in {setups}): {f.sentence(reason)}")
+    return sentences
 
 
 def describe_contrast(plan: Json, contrast: Json) -> str:
@@ -85,7 +95,7 @@ def describe_contrast(plan: Json, contrast: Json) -> str:
         table, _, key = change["field"].partition(".")
         # Where the test overrides nothing, the value in force is that of `execution`.
         usual = plan["setups"][setup]["execution"].get(key) if table == "test_execution" else None
-        return _shortened(usual if change[side] is None else change[side], 60)
+        return shortened(f.setting(usual if change[side] is None else change[side]), 60)
 
     parts = [
         f"{change['field']} is {value(contrast['setup'], change, 'after')} "
@@ -98,17 +108,12 @@ def describe_contrast(plan: Json, contrast: Json) -> str:
     )
 
 
-def _shortened(value: object, most: int) -> str:
-    text = f.setting(value)
-    return text if len(text) <= most else text[:most] + " …"
-
-
 def changes_table(changes: list[Json]) -> Table:
     rows = [
         [
             change["file"],
             change["field"],
-            *(_shortened(change[side], _MOST_CHANGE_CHARACTERS) for side in ("before", "after")),
+            *(shortened(f.setting(change[side]), _MOST_CHANGE_CHARACTERS) for side in ("before", "after")),
         ]
         for change in changes
     ]
@@ -156,7 +161,7 @@ def power_table(rows: list[Json]) -> Table:
 
 def detectable_cells(found: Json, metric: str) -> list[str]:
     gaps = [f.show(found[key], metric) for key in ("effect", "effect_adjusted", "claimed_gap")]
-    unreachable = "not alone" if found["claimed_gap"] else f.MISSING
+    unreachable = "too many" if found["claimed_gap"] else f.MISSING
     return gaps + [
         f"{found[key]:,}" if found[key] else unreachable for key in ("years_needed", "seeds_needed")
     ]

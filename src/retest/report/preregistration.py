@@ -40,7 +40,7 @@ def render_preregistration(
             for name, setup in plan["setups"].items()
         },
         "data": {name: {**about, "source": plan["data"][name]["source"]} for name, about in frozen.items()},
-        "power": power,
+        "without_power": plans.without_power(power),
         "power_table": plans.power_table(power),
         "registrations": registrations,
     }

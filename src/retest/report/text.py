@@ -28,8 +28,6 @@ _LATEX = {
     "≈": r"$\approx$",
     "†": r"\dag{}",
     "α": r"$\alpha$",
-    # The words beside a verdict's mark carry its meaning.
-    **dict.fromkeys("✓◐✗", ""),
 }
 _DIRECTION_CONTROLS = {"LRE", "RLE", "LRO", "RLO", "PDF", "LRI", "RLI", "FSI", "PDI"}
 
@@ -46,6 +44,11 @@ def one_line(text: object) -> str:
         and unicodedata.bidirectional(character) not in _DIRECTION_CONTROLS
     )
     return kept.strip()
+
+
+def shortened(text: str, most: int) -> str:
+    line = one_line(text)
+    return line if len(line) <= most else line[: most - 1] + "…"
 
 
 def markdown(text: object) -> Markup:
@@ -78,7 +81,9 @@ def link(text: object, target: str) -> Markup:
 
 
 def latex(text: object) -> str:
-    return "".join(_LATEX.get(character, character) for character in one_line(text)).strip()
+    # Plain LaTeX lacks the verdicts' marks; the words beside them carry the meaning.
+    line = re.sub("^[✓◐✗?] ", "", one_line(text))
+    return "".join(_LATEX.get(character, character) for character in line)
 
 
 def spreadsheet(text: object) -> str:

@@ -14,7 +14,7 @@ from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 from numpy.typing import NDArray
 
-from retest.report.text import one_line
+from retest.report.text import one_line, shortened
 
 WIDTH = 6.8
 # The characters that fit in one row of a legend, counting 8 for each entry's mark.
@@ -78,16 +78,11 @@ def grid_of(count: int, extra_height: float = 0.55) -> tuple[Figure, list[Axes]]
 
 
 def add_legend(figure: Figure, entries: Sequence[tuple[Artist, str]], columns: int = 4) -> None:
-    handles, labels = [handle for handle, _ in entries], [short(label, 32) for _, label in entries]
+    handles, labels = [handle for handle, _ in entries], [shortened(label, 32) for _, label in entries]
     fitting = max(1, int(_LEGEND_CHARACTERS / (max(map(len, labels)) + 8)))
     if sum(len(label) + 8 for label in labels) <= _LEGEND_CHARACTERS:
         fitting = columns = len(labels)
     figure.legend(handles, labels, loc="outside lower center", ncols=min(columns, fitting))
-
-
-def short(text: str, most: int) -> str:
-    line = one_line(text)
-    return line if len(line) <= most else line[: most - 1] + "…"
 
 
 def wrapped(text: str, width: int) -> str:

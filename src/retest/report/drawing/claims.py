@@ -16,8 +16,8 @@ from retest.report.drawing.canvas import (
     format_axis,
     new_figure,
     numbers,
-    short,
 )
+from retest.report.text import shortened
 
 _ROW_HEIGHT = 0.25
 _MARKS: dict[str, tuple[str, dict[str, Any]]] = {
@@ -62,7 +62,7 @@ def _draw_rows(axes: Axes, rows: list[dict[str, Any]]) -> None:
     half = max(0.55 * (high - low), 0.25 * max(abs(low), abs(high))) or 1.0
     axes.set_xlim((low + high) / 2 - half, (low + high) / 2 + half)
     axes.set_ylim(len(rows) - 0.5, -0.5)
-    axes.set_yticks(range(len(rows)), [short(row["label"], 30) for row in rows])
+    axes.set_yticks(range(len(rows)), [shortened(row["label"], 30) for row in rows])
     for position, row in enumerate(rows):
         if row["verdict"]:
             axes.text(1.015, position, row["verdict"], transform=axes.get_yaxis_transform(), va="center")

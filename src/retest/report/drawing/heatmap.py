@@ -4,7 +4,8 @@ import numpy as np
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 
-from retest.report.drawing.canvas import new_figure, short, wrapped
+from retest.report.drawing.canvas import new_figure, wrapped
+from retest.report.text import shortened
 
 _SHADES = LinearSegmentedColormap.from_list("shades", ["#f7fafd", "#6fabdc"]).with_extremes(bad="white")
 
@@ -18,9 +19,11 @@ def draw_heatmap(
     axes.pcolormesh(np.array(shades, dtype=float), cmap=_SHADES, vmin=0, vmax=1, ec="white", linewidth=1.5)
     for down, line in enumerate(texts):
         for across, text in enumerate(line):
-            axes.text(across + 0.5, down + 0.5, short(text, 10), ha="center", va="center", in_layout=False)
+            axes.text(
+                across + 0.5, down + 0.5, shortened(text, 10), ha="center", va="center", in_layout=False
+            )
     axes.set_xticks(np.arange(len(columns)) + 0.5, [wrapped(column, 10) for column in columns])
-    axes.set_yticks(np.arange(len(rows)) + 0.5, [short(row, 26) for row in rows])
+    axes.set_yticks(np.arange(len(rows)) + 0.5, [shortened(row, 26) for row in rows])
     axes.invert_yaxis()
     axes.tick_params(length=0, labeltop=True, labelbottom=False)
     axes.spines[:].set_visible(False)

@@ -23,8 +23,8 @@ from retest.report.drawing.canvas import (
     grid_of,
     new_figure,
     numbers,
-    short,
 )
+from retest.report.text import shortened
 
 Series = list[float | None]
 Time = list[str] | list[int]
@@ -55,7 +55,7 @@ def draw_bands(
     across = _time_axis(grid[0], time, _DATE_TICKS[min(len(panels), 3)])
     entries: dict[str, Artist] = {}
     for axes, panel in zip(grid, panels, strict=True):
-        axes.set_title(short(panel["title"], 24 if len(panels) > 2 else 36))
+        axes.set_title(shortened(panel["title"], 24 if len(panels) > 2 else 36))
         (entries["Mean of the runs"],) = axes.plot(across, numbers(panel["mean"]), color=BLUE, zorder=3)
         if "low" in panel:
             low, high = numbers(panel["low"]), numbers(panel["high"])
@@ -138,7 +138,7 @@ def draw_weights(panels: list[dict[str, Any]], assets: list[str], others: str | 
         for side in (np.maximum(layers, 0), np.minimum(layers, 0)):
             if side.any():
                 axes.stackplot(across, side, colors=colors, linewidth=0, antialiased=False)
-        axes.set_title(short(panel["title"], 24 if len(panels) > 2 else 36))
+        axes.set_title(shortened(panel["title"], 24 if len(panels) > 2 else 36))
     grid[0].set_ylim(top=max(1.0, *(axes.dataLim.ymax for axes in grid)))
     format_axis(grid[0].yaxis, True)
     figure.supylabel("Share of equity", fontsize="medium")
@@ -160,7 +160,7 @@ def _time_axis(axes: Axes, time: Time, ticks: int) -> NDArray[np.float64]:
         locator = dates.AutoDateLocator(minticks=2, maxticks=ticks)
         axes.xaxis.set_major_locator(locator)
         formatter = dates.AutoDateFormatter(locator)
-        formatter.scaled = {365: "%Y", 30: "%Y-%m", 1: "%Y-%m-%d"}
+        formatter.scaled = {365: "%Y", 30: "%b\n%Y", 1: "%d %b\n%Y"}
         axes.xaxis.set_major_formatter(formatter)
     else:
         across = np.array(time, dtype=float)

@@ -12,7 +12,7 @@ from retest.evidence.run import Run
 from retest.files import Json
 from retest.report import formats as f
 from retest.report.figures.figure import Figure, rounded
-from retest.report.figures.summarised import MOST_LINES, by_interest
+from retest.report.figures.summarised import MOST_LINES, by_interest, first_of
 from retest.stats.curves import Curves, Floats
 from retest.stats.metrics import METRICS, measure
 
@@ -70,7 +70,7 @@ class Shown:
         return f.listed((line.title for line in self.lines[:most]), most) + against
 
     def note(self, most: int) -> str:
-        return f" The first {most} of {len(self.lines)} strategies are shown." * (len(self.lines) > most)
+        return first_of(most, len(self.lines))
 
 
 def _time(dates: NDArray[np.datetime64] | None, rows: Any) -> Any:
@@ -192,7 +192,7 @@ def weights(shown: Shown) -> Figure | None:
     inputs = {"panels": panels, "assets": assets, "others": f"{len(rest)} more" if rest else None}
     alt = f"Stacked chart of the weights over time of {f.listed(line.title for line, _ in held)}."
     caption = f"One run's weights on sampled days, in setup {shown.setup}. What is left is cash."
-    return Figure("weights.png", alt, caption, "weights", inputs)
+    return Figure("weights.png", alt, caption + first_of(MOST_LINES, len(lines)), "weights", inputs)
 
 
 def _weights_panel(line: Line, found: Json, assets: list[str], with_rest: bool) -> Json:

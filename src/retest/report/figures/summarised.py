@@ -6,6 +6,7 @@ from retest.files import Json
 from retest.protocol.claims import named_strategies
 from retest.report import formats as f
 from retest.report.figures.figure import Figure, rounded
+from retest.report.text import shortened
 from retest.stats.metrics import METRICS
 
 MOST_LINES = 6
@@ -20,6 +21,10 @@ def by_interest(summary: Json, name: str) -> list[str]:
     named = {strategy for claim in summary["claims"] for strategy in named_strategies(claim)}
     ran = [key for key, entry in strategies.items() if entry["finished"] and entry["role"] != "benchmark"]
     return sorted(ran, key=lambda key: (key not in named, strategies[key]["role"] != "strategy"))
+
+
+def first_of(shown: int, count: int) -> str:
+    return f" The first {shown} of {count} strategies are shown." if count > shown else ""
 
 
 def claims(summary: Json, name: str) -> Figure | None:
@@ -71,7 +76,7 @@ def _claim_rows(setup: Json, claim: Json, cell: Json) -> Iterator[Json]:
         if claim["claimed"] is not None and setup["level"] != "L3":
             base = rival if claim["kind"] == "beats" else 0.0
             marks["claimed"] = None if base is None else base + claim["claimed"]
-        label = claim["id"] if len(subjects) == 1 else f"{claim['id']}: {entry['title']}"
+        label = claim["id"] if len(subjects) == 1 else f"{shortened(claim['id'], 16)}: {entry['title']}"
         yield {"label": label, "verdict": "", **{k: rounded(v) for k, v in marks.items() if v is not None}}
 
 
@@ -109,7 +114,8 @@ def _shades(values: list[float | None], direction: int) -> list[float | None]:
 def fees(summary: Json, name: str) -> Figure | None:
     strategies = summary["setups"][name]["strategies"]
     entries = (strategies[strategy] for strategy in by_interest(summary, name))
-    traded = [each for each in entries if each["against_benchmark"] and each["against_benchmark"]["fees"]]
+    compared = (entry for entry in entries if entry["role"] == "strategy" and entry["against_benchmark"])
+    traded = [entry for entry in compared if entry["against_benchmark"]["fees"]]
     found = [entry["against_benchmark"]["fees"] for entry in traded[:MOST_LINES]]
     if not found:
         return None
@@ -125,6 +131,6 @@ def fees(summary: Json, name: str) -> Figure | None:
     alt = f"Line chart of the gap in Sharpe ratio to {benchmark} as the fee rises, for {f.listed(names)}."
     caption = (
         f"The mean gap in Sharpe ratio to {benchmark} in setup {name}, had the same trades paid another fee. "
-        "A line crosses zero at its break-even fee."
+        "A line crosses zero at its break-even fee." + first_of(MOST_LINES, len(traded))
     )
     return Figure("fees.png", alt, caption, "fees", inputs)

@@ -45,7 +45,8 @@ def _printed(claims: Json) -> dict[tuple[str, str], str]:
     rows = [row for table in reversed(claims["tables"]) for row in table["rows"].items()]
     figures = {(name, metric): text for name, row in rows for metric, text in row.items()}
     own = (claim for claim in claims["claims"] if claim["kind"] in ("reaches", "equals"))
-    return figures | {(claim["strategy"], claim["metric"]): claim["printed"] for claim in own}
+    figures |= {(claim["strategy"], claim["metric"]): claim["printed"] for claim in own}
+    return {(name, metric): f.printed(text, metric) for (name, metric), text in figures.items()}
 
 
 def _spread(strategy: Json | None, metric: str, with_range: bool) -> str:
@@ -85,7 +86,7 @@ def pooled(summary: Json) -> Table:
 
     rows = [
         [
-            f.listed(pool["setups"]),
+            "" if position else f.listed(pool["setups"]),
             f.capital(f.label(metric)),
             run(found["best"], metric, len(pool["setups"]) > 1),
             f.show(found["median"], metric),
@@ -93,7 +94,7 @@ def pooled(summary: Json) -> Table:
             f"{found['n']:,}",
         ]
         for pool in summary["pooled"]
-        for metric, found in pool["metrics"].items()
+        for position, (metric, found) in enumerate(pool["metrics"].items())
     ]
     return Table(["Setups", "Metric", "Best run", "Median", "Worst", "Runs"], rows, 3)
 

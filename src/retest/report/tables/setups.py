@@ -65,7 +65,7 @@ def _other_gaps(entry: Json) -> Row:
     for metric, name in (("annual_return", "Return"), ("max_drawdown", "Drawdown")):
         row[f"{name} gap [95% interval]"] = _gap(found["tests"][metric])
         row[f"{name} p"] = f.p_value(found["tests"][metric]["p_value"])
-    if fees := found["fees"]:
+    if (fees := found["fees"]) and entry["role"] == "strategy":
         row["Break-even fee"] = _break_even(fees)
     return row
 
