@@ -24,7 +24,7 @@ VALIDATION = [[day(20), day(29)], [day(50), day(59)]]
 
 
 def problem(kind, settings=None, tables=None, **setup):
-    """A task with a planted edge. Unless `tables` is given, it trains on rows 1 to 59 and tests on 60 to 89."""
+    """A task with a planted edge. By default it trains on rows 1 to 59 and tests on 60 to 89."""
     tables = tables or planted_edge(90)
     defaults = {
         "features": [SIGNAL],

@@ -67,7 +67,9 @@ class Actor:
 
 def _arguments(kind: str, settings: Settings, action_shape: Any) -> dict[str, Any]:
     arguments = {key: value for key, value in settings.items() if key not in _NOT_FOR_SB3}
-    policy = {key: arguments.pop(key) for key in ("net_arch", "log_std_init") if key in arguments}
+    policy: dict[str, Any] = {
+        key: arguments.pop(key) for key in ("net_arch", "log_std_init") if key in arguments
+    }
     policy["activation_fn"] = _ACTIVATIONS[arguments.pop("activation")]
     if kind in DISCRETE_ONLY:
         # With a long window as input, the optimiser's step would otherwise cost as much as the gradient.

@@ -20,11 +20,12 @@ class Checkpoint:
 
     def load(self) -> Any:
         """The saved state, or None."""
-        import torch
-
         if self._path is None or not self._path.exists():
             return None
-        about, state = torch.load(self._path, weights_only=False, mmap=True)
+        import torch
+
+        # Windows could not replace the file while it is mapped.
+        about, state = torch.load(self._path, weights_only=False, mmap=os.name == "posix")
         return state if about == self._about else None
 
     def save_if_due(self, state: Any) -> None:

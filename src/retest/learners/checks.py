@@ -1,4 +1,4 @@
-"""Whether a learner can train on a task. Nothing here needs torch, so a plan is refused before it is frozen."""
+"""Whether a learner can train on a task. This needs no torch, so it can run before a plan is frozen."""
 
 from typing import TYPE_CHECKING
 

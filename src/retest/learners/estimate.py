@@ -9,7 +9,7 @@ from retest.market.types import Settings
 # The data is not read, so a typical problem stands in: 20 stocks, 15 years of training and 2 of test.
 _INPUTS, _ASSETS, _TRAINING_DAYS, _TEST_DAYS, _EPISODE_DAYS = 300, 20, 3800, 500, 100
 _WINDOW, _CHANNELS = 60, 4
-_PER_PRODUCT = 3e-11
+_PER_PRODUCT = 1.7e-11
 """Seconds for one multiplication and addition in a matrix product."""
 _PER_STEP, _PER_UPDATE, _START = 3e-4, 1e-3, 2.0
 _PASSES = {"a2c": 5, "ppo": 5, "ddpg": 9, "td3": 10, "sac": 14, "dqn": 4, "double-dqn": 5}
@@ -47,7 +47,7 @@ def _step(kind: str, settings: Settings) -> tuple[float, float]:
 
 def _episode(kind: str, settings: Settings) -> tuple[float, float]:
     weights = 3 * settings["hidden_size"] * (settings["hidden_size"] + _CHANNELS)
-    return _EPISODE_DAYS * _PER_STEP, _EPISODE_DAYS * _ASSETS * _WINDOW * weights * 8 * _PER_PRODUCT
+    return _EPISODE_DAYS * _PER_STEP, _EPISODE_DAYS * _ASSETS * _WINDOW * weights * 14 * _PER_PRODUCT
 
 
 def _epoch(kind: str, settings: Settings) -> tuple[float, float]:

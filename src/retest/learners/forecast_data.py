@@ -84,7 +84,7 @@ def examples_until(
     )
     if not (len(fitted) and len(held_out)):
         raise BadInput(
-            f"Strategy {task.name!r} has {len(fitted)} {settings['target']} returns to fit and {len(held_out)} "
+            f"Strategy {task.name!r} has {len(fitted)} returns to fit and {len(held_out)} "
             "held out. Widen `train`, or change `holdout` or `target`."
         )
     if statistics is None:

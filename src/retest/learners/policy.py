@@ -55,4 +55,4 @@ class WalkForward:
         self._stages, self._refit_days = stages, refit_days
 
     def decide(self, view: "View") -> "Decision":
-        return self._stages[np.count_nonzero(self._refit_days <= view.date)].decide(view)
+        return self._stages[int(np.sum(self._refit_days <= view.date))].decide(view)

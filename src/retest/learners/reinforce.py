@@ -54,7 +54,7 @@ class DirichletPolicy(nn.Module):
         return concentrations
 
     def values(self, states: Tensor, allowed: Tensor) -> Tensor:
-        """For each step of one episode, from the slots' mean state and the share of the episode that is left."""
+        """For each step of one episode, from the slots' mean state and the time that is left."""
         pooled = (states * allowed[..., None]).sum(dim=1) / allowed.sum(dim=1, keepdim=True).clamp(min=1)
         left = torch.linspace(1, 0, len(states), device=states.device)[:, None]
         values: Tensor = self.value(torch.cat([pooled, left], dim=1))[:, 0]

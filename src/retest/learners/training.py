@@ -103,7 +103,7 @@ class Course:
             self._stage, self._done = self._stage + 1, 0
 
     def _in_training(self) -> list[int]:
-        """Refits go on from the end of the budget, so only in the last stage does patience end a seed's training."""
+        """Refits go on from the end of the budget, so patience ends training only in the last stage."""
         return [
             index
             for index, choices in enumerate(self._choices)
