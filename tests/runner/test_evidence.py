@@ -15,7 +15,8 @@ import pathlib
 
 import pandas as pd
 
-FUTURE = pd.read_csv(pathlib.Path(__file__).with_name("prices.csv")).pivot(index="date", columns="ticker", values="close")
+PRICES = pd.read_csv(pathlib.Path(__file__).with_name("prices.csv"))
+FUTURE = PRICES.pivot(index="date", columns="ticker", values="close")
 
 
 class Leaking:

@@ -50,6 +50,8 @@ def curves_in(folder, first_day="2020-01-01"):
         ("claims.json", '"format": 1', '"format": 1' + " " * 2**21, "larger than the limit"),
         ("claims.json", '"claims": [', '"claims": [' + "{}," * 500, "the limit is 500"),
         ("preregistration.toml", "resamples = 500", "resamples = 500 500", "line 3"),
+        ("preregistration.toml", "resamples", "a." * 10**5 + "a", "nested deeper"),
+        ("preregistration.toml", "resamples", '"\\"" . ' * 10**5 + "a", "nested deeper"),
         ("preregistration.toml", "resamples = 500", "resamples = 1_000_000_000", "maximum"),
         ("preregistration.toml", 'primary = "main"', 'primary = "man"', "Did you mean 'main'"),
         ("preregistration.toml", "ppo = {}", "a2c = {}", "which no setup runs"),
@@ -141,7 +143,7 @@ def test_imports_are_post_hoc_unless_they_cover_only_later_days(tmp_path, first_
 
 
 def killed_at(point, lab, arguments):
-    """Run a command in a child that is killed at its `point`-th sync or rename. False if it never got there."""
+    """Run a command in a child, killed at its `point`-th sync or rename. False if it had fewer."""
     if (child := os.fork()) == 0:
         calls = iter(range(10**6))
 

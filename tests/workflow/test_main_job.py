@@ -7,6 +7,8 @@ import numpy as np
 import pytest
 
 from retest import api
+from retest.data import store as data
+from retest.lab import Lab
 from support.markets import planted_edge
 from support.pipeline import STUDY, command, edit, published, succeed, summary_of
 
@@ -116,4 +118,8 @@ def test_the_shipped_aarnio_plan_gives_the_published_equal_weight_figures(shared
     assert free.metrics["annual_return"] == pytest.approx(0.2205, abs=5e-5)
     assert free.metrics["sharpe"] == pytest.approx(1.106, abs=5e-4)
     assert paying.equity[-1] / paying.equity[0] == pytest.approx(2.670, abs=5e-4)
-    assert paying.fees.sum() / paying.equity[0] == pytest.approx(0.02070, abs=5e-6)
+    # The published sum has one more rebalance, at the last close, where our engine decides nothing.
+    closes = data.load(Lab(tmp_path), "us10").pivot(index="date", columns="ticker", values="adj_close")
+    growth = closes.loc["2024-12-31"] / closes.loc["2024-12-30"]
+    last_fee = 0.001 * paying.equity[-1] * (growth / growth.sum() - 0.1).abs().sum()
+    assert (paying.fees.sum() + last_fee) / paying.equity[0] == pytest.approx(0.02070, abs=5e-6)

@@ -36,7 +36,7 @@ def run(
         str | None,
         typer.Option(
             metavar="WHY",
-            help="Run again the chosen runs that are stale or, if none is, all of them. The old ones are kept.",
+            help="Redo the chosen runs that are stale or, if none is, all. The old ones are kept.",
         ),
     ] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="List the work with a time estimate.")] = False,

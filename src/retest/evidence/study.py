@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from functools import cache
+from itertools import pairwise
 
 import numpy as np
 
@@ -100,9 +101,7 @@ def _provenance(history: list[Registration], index: store.Index, runs: list[Run]
         "setup_sha256": {name: content_hash(setup_spec(current, name)) for name in plan["setups"]},
         # True, False, or None without evidence or outside a git repository.
         "committed_before_evidence": {name: _committed(index, name) for name in plan["setups"]},
-        "amendments": [
-            _amendment(before, after) for before, after in zip(history, history[1:], strict=False)
-        ],
+        "amendments": [_amendment(before, after) for before, after in pairwise(history)],
         "corrections": [
             {"time": fix["time"], "reason": fix["reason"], "files": list(fix["runs"])}
             for fix in index.corrections

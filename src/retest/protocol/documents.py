@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 import tomllib
 from collections.abc import Callable
 from datetime import date, time
@@ -15,6 +16,8 @@ from retest.protocol.schema import place
 
 # What `retest new` leaves for the user to fill in.
 BLANK = "FILL IN"
+_KEY_PART = r"""[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+"""
+_DEEP_KEY = re.compile(rf"\.(?:{_KEY_PART}\.){{{MAX_NESTING}}}")
 
 
 def read_json(path: Path, name: str) -> Json:
@@ -22,7 +25,14 @@ def read_json(path: Path, name: str) -> Json:
 
 
 def read_toml(path: Path, name: str) -> Json:
-    return _read(path, name, lambda raw: tomllib.loads(raw.decode("utf-8-sig")))
+    return _read(path, name, lambda raw: _parse_toml(raw.decode("utf-8-sig")))
+
+
+def _parse_toml(text: str) -> Json:
+    # tomllib's time and memory grow with the square of a dotted key's length.
+    if _DEEP_KEY.search(text):
+        raise RecursionError
+    return tomllib.loads(text)
 
 
 def _read(path: Path, name: str, parse: Callable[[bytes], Any]) -> Json:
@@ -36,6 +46,8 @@ def _read(path: Path, name: str, parse: Callable[[bytes], Any]) -> Json:
         raise BadInput(f"{name} is not valid UTF-8 ({error}). Save it as UTF-8.") from error
     except RecursionError as error:
         raise BadInput(f"{name} is nested deeper than the limit of {MAX_NESTING} levels.") from error
+    except (json.JSONDecodeError, tomllib.TOMLDecodeError) as error:
+        raise BadInput(f"{name}: {error}. Check the quotes, commas and brackets there.") from error
     except ValueError as error:
         raise BadInput(f"{name}: {error}") from error
     if not isinstance(content, dict):

@@ -34,13 +34,13 @@ def resolve_plan(raw: Json, claims: Json, file: str = FILE) -> Json:
 
 
 def resolve_setup(raw: Json, name: str = "main", file: str = FILE, versus: list[str] | None = None) -> Json:
-    setup = copy.deepcopy(raw)
+    setup: Json = copy.deepcopy(raw)
     imported = setup.get("source") == "imported"
     setup.setdefault("title", name)
     setup.setdefault("baselines", versus or ([] if imported else ["equal-weight"]))
     _name_kinds(setup)
     validate(setup, _SETUP, file, ["setups", name])
-    setup = with_defaults(setup, _SETUP)
+    setup = dict(with_defaults(setup, _SETUP))
     for label, strategy in setup["strategies"].items():
         if "kind" not in strategy:
             raise BadInput(

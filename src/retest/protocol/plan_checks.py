@@ -24,7 +24,8 @@ def check_plan(plan: Json, claims: Json, file: str) -> None:
         known = claimed | planned | {claim["id"] for claim in claims["claims"]}
         for key in sorted(setup["not_comparable"].keys() - known):
             raise BadInput(
-                f"{file}: setups.{name}.not_comparable: {key!r} is no claim or strategy. {suggestion(key, known)}"
+                f"{file}: setups.{name}.not_comparable: {key!r} is no claim or strategy. "
+                f"{suggestion(key, known)}"
             )
     if all(setup["source"] == "run" for setup in setups.values()):
         _check_claims_can_run(claims, planned, setups[plan["primary"]]["not_comparable"], file)
@@ -78,7 +79,7 @@ def _check_strategy(name: str, strategy: Json, is_baseline: bool, where: str) ->
 
 
 def _check_windows(setup: Json, where: str) -> None:
-    windows = [(key, setup[key]) for key in ("train", "test") if key in setup]
+    windows: list[tuple[str, list[str]]] = [(key, setup[key]) for key in ("train", "test") if key in setup]
     windows += [("validation", window) for window in setup["validation"]]
     for key, (start, end) in windows:
         if end <= start:

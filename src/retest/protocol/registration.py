@@ -57,13 +57,14 @@ def _entries(lab: Lab, study: str) -> list[Json]:
     if not path.exists():
         return []
     name = lab.name_of(path)
-    entries = parse_record(path.read_bytes(), name).get("registrations")
+    listed = parse_record(path.read_bytes(), name).get("registrations")
+    entries: list[Json] = listed if isinstance(listed, list) and listed else [{}]
     previous = None
-    for number, entry in enumerate(entries if isinstance(entries, list) and entries else [None], start=1):
+    for number, entry in enumerate(entries, start=1):
         if not seal_holds(entry) or entry.get("previous") != previous:
             raise DamagedLab(f"{name}: registration {number} was edited after it was made. Restore the file.")
         previous = entry["sha256"]
-    return list(entries or [])
+    return entries
 
 
 def require_registered(lab: Lab, study: str) -> list[Registration]:

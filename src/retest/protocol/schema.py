@@ -9,7 +9,8 @@ from importlib.resources import files
 from typing import Any
 
 from jsonschema import Draft202012Validator, FormatChecker, ValidationError, validators
-from referencing import Registry, Resource
+from referencing import Registry
+from referencing.jsonschema import DRAFT202012
 
 from retest.errors import BadInput
 from retest.files import Json
@@ -19,7 +20,7 @@ CLAIMS = "claims.schema.json"
 PLAN = "preregistration.schema.json"
 
 # The draft counts 5.0 as an integer, which `range` does not.
-_Validator = validators.extend(
+_Validator = validators.extend(  # type: ignore[no-untyped-call]
     Draft202012Validator,
     type_checker=Draft202012Validator.TYPE_CHECKER.redefine("integer", lambda _, value: type(value) is int),
 )
@@ -44,10 +45,8 @@ def schemas() -> dict[str, Json]:
 @cache
 def _registry() -> Registry[Any]:
     # Without `$schema`, jsonschema keeps to our validator class when it follows a reference.
-    from referencing.jsonschema import DRAFT202012
-
     resources = [
-        (name, Resource({k: v for k, v in schema.items() if k != "$schema"}, DRAFT202012))
+        (name, DRAFT202012.create_resource({k: v for k, v in schema.items() if k != "$schema"}))
         for name, schema in schemas().items()
     ]
     return Registry().with_resources(resources).crawl()
@@ -109,7 +108,7 @@ def _fill(value: Any, schema: Any, home: str) -> None:
         _fill(value, part, home)
     if "if" in schema:
         _fill(value, schema.get("then" if _fits(value, schema["if"], home) else "else"), home)
-    options = schema.get("anyOf", schema.get("oneOf", []))
+    options = [*schema.get("anyOf", []), *schema.get("oneOf", [])]
     _fill(value, next((option for option in options if _fits(value, option, home)), None), home)
 
 

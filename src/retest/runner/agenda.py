@@ -1,6 +1,7 @@
 """Turning the runs that a study lacks into work."""
 
 from collections.abc import Collection, Iterator, Sequence
+from importlib.metadata import version
 from pathlib import Path
 
 from retest.evidence.run import RISK_FREE, RunKey
@@ -111,9 +112,9 @@ def _training(
 
 
 def _folder(study: str, shelf: PolicyShelf, seeds: list[int], device: str) -> Path:
-    return shelf.lab.inside(
-        shelf.lab.cache, "training", study, content_hash([shelf.recipe, seeds, device])[:24]
-    )
+    # A checkpoint pickles our classes, so only the version that wrote it may read it.
+    name = content_hash([shelf.recipe, seeds, device, version("retest")])[:24]
+    return shelf.lab.inside(shelf.lab.cache, "training", study, name)
 
 
 def _label(verb: str, group: RunKey, seeds: Sequence[int | None]) -> str:

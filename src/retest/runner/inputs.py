@@ -46,15 +46,17 @@ class RegisteredData:
         for data in names:
             if data not in self._tables:
                 self._load(data)
-        tables, hashes = ({data: source[data] for data in names} for source in (self._tables, self._hashes))
+        tables = {data: self._tables[data] for data in names}
+        hashes = {data: self._hashes[data] for data in names}
         return Subject(setup_name, name, setup, tables, hashes, self._registration.number)
 
     def _load(self, name: str) -> None:
         table = store.load(self._lab, name)
         if differences := store.differences(self._registration.data[name], table):
             raise BadInput(
-                f"Data set {name!r} differs from its registration: {' '.join(differences[:3])} Add the registered "
-                f'data again, or record the change with `retest register {self._registration.protocol.id} --amend "WHY"`.'
+                f"Data set {name!r} differs from its registration: {' '.join(differences[:3])} "
+                "Add the registered data again, or record the change with "
+                f'`retest register {self._registration.protocol.id} --amend "WHY"`.'
             )
         self._tables[name] = table
         self._hashes[name] = store.describe(self._lab, name)["sha256"]

@@ -103,7 +103,7 @@ def _prepare(lab: Lab, study: str, options: RunOptions) -> tuple[list[Work], Cal
     stale = stale_runs(index, history).intersection(chosen)
     if stale and options.replace is None:
         raise BadInput(
-            f"{len(stale)} runs, such as {min(map(str, stale))}, were made with settings that have since been "
+            f"{len(stale)} runs, such as {min(map(str, stale))}, were made with settings since "
             f'amended. To run them again and keep the old ones: `retest run {study} --replace "WHY"`.'
         )
     # Repeating an interrupted --replace resumes it.

@@ -29,7 +29,7 @@ def carry_out(work: Sequence[Work], workers: Workers, report: Callable[[Progress
     waiting = sorted(work, key=lambda item: (not item.gives_evidence, -item.seconds))
     running: dict[Future[Any], Work] = {}
     lost: Counter[Work] = Counter()
-    errors = []
+    errors: list[str] = []
     total = sum(item.seconds for item in work)
     while True:
         for item in list(waiting):

@@ -20,10 +20,12 @@ _ENVIRONMENT = _ONE_THREAD | {"LOKY_MAX_MEMORY_LEAK_SIZE": "1e12"}
 
 
 class Workers(Protocol):
-    slots: int
     share_disk: bool
     lost: tuple[type[BaseException], ...]
     """What a job raises when its worker dies, which is no fault of the job."""
+
+    @property
+    def slots(self) -> int: ...
 
     def submit(self, job: Callable[[], Any]) -> Future[Any]: ...
 
@@ -38,7 +40,7 @@ class LocalWorkers:
         import loky
 
         self.slots: int = jobs or loky.cpu_count()
-        self._start = lambda: loky.ProcessPoolExecutor(
+        self._start: Callable[[], Any] = lambda: loky.ProcessPoolExecutor(
             1, initializer=_prepare_worker, initargs=(os.getpid(), lab.root), env=_ENVIRONMENT
         )
         # A pool for each worker, since a pool whose worker dies drops the jobs of all the others.
@@ -91,13 +93,14 @@ class ClusterWorkers:
                 '--scheduler needs dask. In a clone of retest: pip install ".[cluster]"'
             ) from error
         try:
-            self._client: Any = distributed.Client(address, timeout=15, set_as_default=False)  # type: ignore[no-untyped-call]
+            client: Any = distributed.Client(address, timeout=15, set_as_default=False)  # type: ignore[no-untyped-call]
         except (OSError, ValueError) as error:
             raise BadInput(f"No dask scheduler answers at {address} ({error}). Check the address.") from error
-        self._executor = self._client.get_executor(pure=False)
+        self._client = client
+        self._executor = client.get_executor(pure=False)
         self._jobs = jobs
         self.lost: tuple[type[BaseException], ...] = (distributed.KilledWorker,)
-        if any(threads > 1 for threads in self._client.nthreads().values()):
+        if any(threads > 1 for threads in client.nthreads().values()):
             self.close()
             raise BadInput(
                 "Training seeds process-wide generators. Start the dask workers with --nthreads 1."

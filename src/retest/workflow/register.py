@@ -91,8 +91,8 @@ def _check_no_run_is_dropped(protocol: Protocol, index: store.Index) -> None:
         key = key_in(entry)
         if key.setup not in protocol.plan["setups"] or (entry["source"] == "run" and key not in planned):
             raise BadInput(
-                f"claims/{protocol.id}/preregistration.toml no longer has {key}, which has been run. A result "
-                "cannot be dropped: put it back, and mark it not_comparable if it should not count."
+                f"claims/{protocol.id}/preregistration.toml no longer has {key}, which has been run. "
+                "A result cannot be dropped: put it back, and mark it not_comparable if it should not count."
             )
 
 

@@ -81,9 +81,7 @@ def _report_problems(lab: Lab, study: Study) -> list[str]:
         return [f"{file} is missing. {remedy}"]
     fresh, drawn = rendering.fresh_summary(lab, study), stored.pop("figures", None)
     if stored.get("made_from") != fresh["made_from"]:
-        return [
-            f"{file} and reports/{name}/report.md are stale: the registration or evidence has changed. {remedy}"
-        ]
+        return [f"{file} and reports/{name}/report.md are stale: the records have changed. {remedy}"]
     if differences := list(islice(rendering.disagreements(stored, fresh), _MOST_LISTED)):
         return [f"{file}: {difference}." for difference in differences]
     # Pages are rendered from the stored summary, in which no number can round the other way.
@@ -98,7 +96,8 @@ def _report_problems(lab: Lab, study: Study) -> list[str]:
 
 def _differing(lab: Lab, expected: Mapping[Path, bytes], study: str) -> list[str]:
     return [
-        f"{lab.name_of(path)} is {'edited or stale' if path.is_file() else 'missing'}. Run `retest analyze {study}`."
+        f"{lab.name_of(path)} is {'edited or stale' if path.is_file() else 'missing'}. "
+        f"Run `retest analyze {study}`."
         for path, content in expected.items()
         if not path.is_file() or text_hash(path.read_bytes()) != text_hash(content)
     ]
