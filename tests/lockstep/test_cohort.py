@@ -4,7 +4,7 @@ import random
 import numpy as np
 import pytest
 import torch
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal
 from stable_baselines3.common.noise import OrnsteinUhlenbeckActionNoise
 
 from retest.errors import BadInput
@@ -135,6 +135,15 @@ def test_the_callers_random_streams_and_arithmetic_are_left_alone(seeds):
 
     assert next_draws(lambda: trained("sac", seeds)) == next_draws(lambda: None)
     assert np.float32(1e-30) * np.float32(1e-10) > 0
+
+
+@pytest.mark.parametrize("device", DEVICES[1:])
+def test_large_batches_on_a_gpu_repeat_and_agree_with_the_cpu(device):
+    options = {"settings": {"batch_size": 2048}}
+    first, second = trained("sac", device=device, **options), trained("sac", device=device, **options)
+    assert same(first.snapshot(1), second.snapshot(1))
+    on_cpu = trained("sac", **options)
+    assert_allclose(first.snapshot(1)["weight0"], on_cpu.snapshot(1)["weight0"], atol=1e-5)
 
 
 def test_whole_rollouts_are_finished():

@@ -11,6 +11,7 @@ from torch import Tensor
 from retest.lockstep.normalization import Scaling
 from retest.lockstep.replay import Replay
 from retest.lockstep.streams import SeedStreams
+from retest.lockstep.transfer import upload
 
 
 class Batches:
@@ -39,12 +40,12 @@ class Batches:
     def draw(self, scaling: Scaling | None) -> None:
         for rows in self.rows:
             transitions = self.streams.integers(len(self.replay), self.size)
-            rows.copy_(torch.from_numpy(self.replay.rows(transitions)), non_blocking=True)
+            upload(rows, self.replay.rows(transitions))
         for shocks in self.shocks:
-            shocks.copy_(self.streams.normal(*shocks.shape[1:]), non_blocking=True)
+            upload(shocks, self.streams.normal(*shocks.shape[1:]))
         if scaling is not None:
             both = np.array([scaling.mean, 1 / scaling.deviation], dtype=np.float32)
-            self.mean_and_scale.copy_(torch.from_numpy(both[:, :, None]), non_blocking=True)
+            upload(self.mean_and_scale, both[:, :, None])
         self.sampled = self.shocked = 0
 
     def sample(self, batch_size: int, env: None = None) -> ReplayBufferSamples:

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from retest.lockstep.environment import Array
+from retest.lockstep.transfer import upload
 
 
 class Replay:
@@ -36,13 +37,13 @@ class Replay:
         """Set where the next transition starts, if that is not where the last one led."""
         if self.written == len(self.observations) < self.ring:
             self._reserve(min(self.ring, 2 * self.written))
-        self.observations[self.written % self.ring].copy_(torch.from_numpy(observations), non_blocking=True)
+        upload(self.observations[self.written % self.ring], observations)
         self.written += 1
 
     def add(self, actions: Array, rewards: Array, next_observations: Array) -> None:
         frame = (self.written - 1) % self.ring
         outcome = np.concatenate([actions, rewards[:, None]], axis=1, dtype=np.float32)
-        self.outcomes[frame].copy_(torch.from_numpy(outcome), non_blocking=True)
+        upload(self.outcomes[frame], outcome)
         self.frame_of[self.added % self.capacity] = frame
         self.added += 1
         self.begin(next_observations)
