@@ -59,8 +59,8 @@ def test_the_main_figure_has_the_seeds_both_intervals_and_the_baseline():
 def test_the_band_spans_the_seeds(figures, equity):
     (panel,) = figures["equity.png"].inputs["panels"]
     last = equity.iloc[-1]
-    assert [panel[key][-1] for key in ("low", "mean", "high")] == pytest.approx(
-        [last.min(), last.mean(), last.max()], abs=1e-5
+    assert [panel[key][-1] for key in ("low", "median", "high")] == pytest.approx(
+        [last.min(), last.median(), last.max()], abs=1e-5
     )
 
 

@@ -95,7 +95,8 @@ def describe_contrast(plan: Json, contrast: Json) -> str:
         table, _, key = change["field"].partition(".")
         # Where the test overrides nothing, the value in force is that of `execution`.
         usual = plan["setups"][setup]["execution"].get(key) if table == "test_execution" else None
-        return shortened(f.setting(usual if change[side] is None else change[side]), 60)
+        text = shortened(f.setting(usual if change[side] is None else change[side]), 60)
+        return f"({text})" if isinstance(change[side], dict) else text
 
     parts = [
         f"{change['field']} is {value(contrast['setup'], change, 'after')} "

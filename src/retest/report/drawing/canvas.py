@@ -65,7 +65,7 @@ def grid_of(count: int, extra_height: float = 0.55) -> tuple[Figure, list[Axes]]
     """Panels on one scale, up to three abreast."""
     columns = 2 if count == 4 else min(count, 3)
     rows = math.ceil(count / columns)
-    figure = new_figure(rows * {1: 2.8, 2: 2.0, 3: 1.55}[columns] + extra_height)
+    figure = new_figure(max(rows * {1: 2.8, 2: 2.0, 3: 1.55}[columns], 2.0) + extra_height)
     cells = figure.add_gridspec(rows, columns)
     panels: list[Axes] = []
     for index in range(count):

@@ -50,13 +50,13 @@ _DATE_TICKS = {1: 8, 2: 5, 3: 4}
 def draw_bands(
     time: Time, panels: list[dict[str, Any]], benchmark: dict[str, Any] | None, axis: str, percent: bool
 ) -> Figure:
-    """A panel a strategy: its mean, the band from `low` to `high`, and the benchmark."""
+    """A panel a strategy: its median, the band from `low` to `high`, and the benchmark."""
     figure, grid = grid_of(len(panels))
     across = _time_axis(grid[0], time, _DATE_TICKS[min(len(panels), 3)])
     entries: dict[str, Artist] = {}
     for axes, panel in zip(grid, panels, strict=True):
         axes.set_title(shortened(panel["title"], 24 if len(panels) > 2 else 36))
-        (entries["Mean of the runs"],) = axes.plot(across, numbers(panel["mean"]), color=BLUE, zorder=3)
+        (entries["Median of the runs"],) = axes.plot(across, numbers(panel["median"]), color=BLUE, zorder=3)
         if "low" in panel:
             low, high = numbers(panel["low"]), numbers(panel["high"])
             entries["Lowest to highest run"] = axes.fill_between(across, low, high, color=PALE_BLUE, lw=0)

@@ -86,10 +86,11 @@ def _bands(shown: Shown, rows: Any, series: Any, axis: str, percent: bool) -> Js
     for line in shown.lines[:_MOST_PANELS]:
         runs = series(line)
         band = {"low": rounded(runs.min(axis=0)), "high": rounded(runs.max(axis=0))} if len(runs) > 1 else {}
-        panels.append({"title": line.title, "mean": rounded(runs.mean(axis=0)), **band})
+        # One seed that grows twentyfold would carry a mean above nearly all the others.
+        panels.append({"title": line.title, "median": rounded(np.median(runs, axis=0)), **band})
     benchmark = shown.benchmark and {
         "title": shown.benchmark.title,
-        "values": rounded(series(shown.benchmark).mean(axis=0)),
+        "values": rounded(np.median(series(shown.benchmark), axis=0)),
     }
     return {
         "time": shown.time(rows),
