@@ -36,6 +36,12 @@ def test_draws_are_stationary_blocks():
     assert not np.array_equal(draws.indices, Resamples(505, 400, seed=1).indices)
 
 
+@pytest.mark.parametrize("block", [1, 4, 12])
+def test_the_variance_that_resampling_loses_is_known(block):
+    draws, returns = Resamples(60, 2000, block=block), np.random.default_rng(0).normal(size=(3000, 60))
+    assert 60 * draws.mean(returns).var(axis=0, ddof=1).mean() == pytest.approx(draws.variance_kept, rel=0.03)
+
+
 def test_oversized_bootstraps_are_refused():
     with pytest.raises(BadInput, match="at most 100 resamples"):
         Resamples(1_000_000, 2000)
@@ -80,15 +86,16 @@ def test_agrees_with_a_plain_loop(name, statistic):
     observed = np.array([statistic(run) - statistic(MARKET) for run in SEEDS])
     gaps = np.array([[statistic(run[d]) - statistic(MARKET[d]) for run in SEEDS] for d in DRAWS.indices])
     means = gaps.mean(axis=1)
-    from_days = sum(np.var(gaps[:, i] - means, ddof=1) for i in range(6)) / 5
+    centre, kept = (means.mean(), 1) if name == "max_drawdown" else (observed.mean(), DRAWS.variance_kept)
+    from_days = sum(np.var(gaps[:, i] - means, ddof=1) for i in range(6)) / 5 / kept
     seed_variance = max(0, observed.var(ddof=1) - from_days) / 6
-    null = means - means.mean() + np.sqrt(seed_variance) * DRAWS.student(5, 0)
+    null = (means - centre) / np.sqrt(kept) + np.sqrt(seed_variance) * DRAWS.student(5, 0)
     sign = METRICS[name].direction
 
     found = gap_test(METRICS[name], curves(SEEDS), curves(MARKET), DRAWS)
     assert found.p_value == (1 + np.sum(sign * null >= sign * observed.mean())) / 301
     assert found.p_reverse == (1 + np.sum(sign * null <= sign * observed.mean())) / 301
-    assert found.noise.standard_error == pytest.approx(np.sqrt(means.var(ddof=1) + seed_variance))
+    assert found.noise.standard_error == pytest.approx(np.sqrt(means.var(ddof=1) / kept + seed_variance))
     assert found.interval[0] < found.estimate < found.interval[1]
     assert 0 < sign * (found.bound - found.estimate) < np.ptp(found.interval)
 
@@ -165,8 +172,12 @@ def test_break_even_fee():
 
 def test_detectable_effect_and_what_a_smaller_gap_needs():
     noise = Noise(0.04, (SeedNoise(5, 0.05, 0.1),))
-    freedom = 4 * 0.06**2 / 0.02**2
-    assert noise.detectable(0.05) == pytest.approx(stats.t.ppf([0.95, 0.8], freedom).sum() * np.sqrt(0.06))
+    rng = np.random.default_rng(0)
+    null = rng.normal(0, 0.2, 400_000) + np.sqrt(0.02) * rng.standard_t(4, 400_000)
+    for alpha in (0.05, 0.005):
+        assert noise.detectable(alpha) == pytest.approx(np.quantile(null, [1 - alpha, 0.8]).sum(), rel=0.03)
+    only_seeds = Noise(0, (SeedNoise(5, 0, 0.2),))
+    assert only_seeds.detectable(0.05) == pytest.approx(stats.t.ppf([0.95, 0.8], 4).sum() * 0.2)
     assert Noise(0.25).detectable(0.05) == pytest.approx(2.486475 * 0.5)
     assert Noise(0.25).years_needed(0.3, 0.05, years=2) == np.ceil(2 * (2.486475 * 0.5 / 0.3) ** 2)
     seeds = noise.seeds_needed(0.5, 0.05)

@@ -102,6 +102,13 @@ class Resamples:
         self._student: dict[tuple[int, int], Floats] = {}
 
     @cached_property
+    def variance_kept(self) -> float:
+        """The share of a mean's variance that these resamples show; (n − 1) / n with blocks of one day."""
+        lags = np.arange(1, self.periods)
+        same_block = (1 - lags / self.periods) * (1 - 1 / self.block) ** lags
+        return float(1 - (1 + 2 * same_block.sum()) / self.periods)
+
+    @cached_property
     def _counts(self) -> Floats:
         return tally(self.indices, self.periods)
 

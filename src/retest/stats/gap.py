@@ -61,11 +61,11 @@ def score(metric: Metric, curves: Curves, resamples: Resamples) -> Scores | None
     )
 
 
-def _seed_noise(scores: Scores, usable: Floats) -> SeedNoise:
+def _seed_noise(scores: Scores, usable: Floats, kept: float) -> SeedNoise:
     """Split the variance between seeds into what resampling days already produces, and the rest."""
     seeds = len(scores.tested)
     apart = usable - usable.mean(axis=1, keepdims=True)
-    from_days = float(apart.var(axis=0, ddof=1).sum()) / (seeds - 1)
+    from_days = float(apart.var(axis=0, ddof=1).sum()) / (seeds - 1) / kept
     return SeedNoise(seeds, from_days, max(0.0, float(scores.tested.var(ddof=1)) - from_days))
 
 
@@ -82,13 +82,18 @@ def compare_scores(
     usable = np.isfinite(gaps)
     if usable.mean() < 0.5:
         return None
-    # Centred on their own mean: a resampled drawdown is biased, and the observed gap is not its centre.
-    errors = gaps[usable] - gaps[usable].mean()
+    if metric.path_dependent:
+        # Resampling breaks up the path, so the observed gap is not the centre of the resampled ones.
+        centre, kept = gaps[usable].mean(), 1.0
+    else:
+        # Here their shift from the observed gap is the estimate's own bias, which the test should allow for.
+        centre, kept = ours.tested.mean() - rival.tested.mean(), resamples.variance_kept
+    errors = (gaps[usable] - centre) / math.sqrt(kept)
     day_variance = float(errors.var(ddof=1))
     sources = []
     for side, scores in enumerate((ours, rival)):
         if len(scores.values) > 1:
-            source = _seed_noise(scores, scores.resampled[usable])
+            source = _seed_noise(scores, scores.resampled[usable], kept)
             errors += math.sqrt(source.variance) * resamples.student(source.seeds - 1, side)[usable]
             sources.append(source)
     return _conclude(metric, ours, rival, errors, resamples.count, Noise(day_variance, tuple(sources)))

@@ -30,8 +30,8 @@ class Metric:
     """A compounded metric is tested on this logarithm, where the test keeps its power."""
     variant_of: str | None = None
     testable: bool = True
-    has_power: bool = True
-    """False where the spread of the gap says too little about what a test could detect."""
+    path_dependent: bool = False
+    """It depends on the order of the days, which resampling breaks; so it gets no detectable effect."""
     needs: Literal["baseline", "traded", "fees"] | None = None
     """What the formula reads besides returns."""
 
@@ -65,11 +65,11 @@ METRICS: dict[str, Metric] = {
         Metric("sharpe", "Sharpe ratio", "ratio", HIGHER, f.sharpe),
         Metric("downside_risk", "downside risk", "percent", LOWER, f.downside_risk),
         Metric("sortino", "Sortino ratio", "ratio", HIGHER, f.sortino),
-        Metric("max_drawdown", "maximum drawdown", "percent", HIGHER, f.max_drawdown, has_power=False),
-        Metric("calmar", "Calmar ratio", "ratio", HIGHER, f.calmar, has_power=False),
+        Metric("max_drawdown", "maximum drawdown", "percent", HIGHER, f.max_drawdown, path_dependent=True),
+        Metric("calmar", "Calmar ratio", "ratio", HIGHER, f.calmar, path_dependent=True),
         Metric("omega", "Omega ratio", "ratio", HIGHER, f.omega),
         Metric("tail_ratio", "tail ratio", "ratio", HIGHER, f.tail_ratio),
-        Metric("stability", "stability", "ratio", HIGHER, f.stability, has_power=False),
+        Metric("stability", "stability", "ratio", HIGHER, f.stability, path_dependent=True),
         Metric("alpha", "alpha", "percent", HIGHER, f.alpha, needs="baseline"),
         Metric(
             "alpha_t", "t statistic of alpha", "ratio", HIGHER, f.alpha_t, testable=False, needs="baseline"

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import stdtrit
+from scipy.special import ndtri, stdtrit
 
-from retest.stats.curves import Floats
+from retest.stats.curves import Floats, ratio
 from retest.stats.metrics import Metric
 
 POWER = 0.8
@@ -57,15 +57,17 @@ class Noise:
         return int(candidates[enough][0]) if self.sources and enough.any() else None
 
     def _detectable(self, alpha: float, longer: ArrayLike = 1.0, seeds: ArrayLike | None = None) -> Floats:
+        """The test adds t draws to nearly normal ones, so its quantiles are a weighted mean of theirs."""
         shared = max(0.0, self.day_variance - sum(each.from_days / each.seeds for each in self.sources))
-        variance, unsteadiness = np.divide(shared, longer), np.zeros(())
+        over_days, over_seeds, weighted = np.divide(shared, longer), np.zeros(()), np.zeros(())
         for source in self.sources:
             count = np.asarray(source.seeds if seeds is None else seeds)
-            variance = variance + (np.divide(source.from_days, longer) + source.lasting) / count
-            unsteadiness = unsteadiness + (source.lasting / count) ** 2 / (count - 1)
-        with np.errstate(divide="ignore", invalid="ignore"):
-            freedom = np.where(unsteadiness > 0, variance**2 / unsteadiness, np.inf)
-        return np.asarray((stdtrit(freedom, 1 - alpha) + stdtrit(freedom, POWER)) * np.sqrt(variance))
+            over_days = over_days + np.divide(source.from_days, longer) / count
+            over_seeds = over_seeds + source.lasting / count
+            quantiles = stdtrit(count - 1, 1 - alpha) + stdtrit(count - 1, POWER)
+            weighted = weighted + quantiles * source.lasting / count
+        weighted = weighted + (ndtri(1 - alpha) + ndtri(POWER)) * over_days
+        return np.nan_to_num(ratio(weighted, np.sqrt(over_days + over_seeds)))
 
 
 @dataclass(frozen=True)
@@ -91,7 +93,7 @@ def detectable_effect(
 ) -> Detectable | None:
     """What a test could find over a rival whose metric is `rival`, and what `claimed_gap` would need."""
     growth = rival if metric.name == "final_value" else 1 + rival
-    if not metric.has_power or (metric.log_growth and growth <= 0):
+    if metric.path_dependent or (metric.log_growth and growth <= 0):
         return None
     strict = alpha / max(1, tests)
     effects = np.array([noise.detectable(alpha), noise.detectable(strict)])
