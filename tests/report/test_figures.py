@@ -99,3 +99,14 @@ def test_the_users_matplotlib_settings_change_nothing(figures):
     plain = figures["fees.png"].draw()
     with matplotlib.rc_context({"lines.marker": "x", "text.usetex": True}):
         assert figures["fees.png"].draw() == plain
+
+
+@pytest.mark.filterwarnings("error")
+def test_narrow_panels_find_date_ticks_for_two_years():
+    baseline = market(480)
+    runs = [run for name in ("a2c", "ppo", "sac") for run in seeded_runs(name, baseline, seeds=2)]
+    study = make_study(
+        [claim("edge", "beats", strategy="ppo", versus=BASELINE)],
+        [*runs, curve_run(BASELINE, None, baseline)],
+    )
+    assert figures_of(study)["equity.png"].draw().startswith(b"\x89PNG")

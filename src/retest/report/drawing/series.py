@@ -158,6 +158,8 @@ def _time_axis(axes: Axes, time: Time, ticks: int) -> NDArray[np.float64]:
     if isinstance(time[0], str):
         across = dates.date2num(np.array(time, dtype="datetime64[D]"))
         locator = dates.AutoDateLocator(minticks=2, maxticks=ticks)
+        # Four ticks cannot span two years in the default steps of six months or less.
+        locator.intervald[dates.MONTHLY] = [1, 2, 3, 4, 6, 12]
         axes.xaxis.set_major_locator(locator)
         formatter = dates.AutoDateFormatter(locator)
         formatter.scaled = {365: "%Y", 30: "%b\n%Y", 1: "%d %b\n%Y"}
