@@ -47,6 +47,37 @@ def test_other_tools_files(shared, capsys, name, options, expected):
     assert found == pytest.approx(expected, abs=5e-5)
 
 
+def test_returns_meant_for_the_baseline_leave_the_account_as_the_curve(shared, capsys):
+    path = shared / "curves" / "qlib-report.csv"
+    assert "add --returns" in command(capsys, "compare", path, "--baseline-column", "bench")[2]
+    _, out, _ = command(capsys, "compare", path, "--baseline-column", "bench", "--returns", "--json")
+    # The column `return`, before costs, would give 0.93.
+    assert json.loads(out)["runs"][0]["sharpe"] == pytest.approx(0.8308, abs=5e-5)
+
+
+@pytest.mark.parametrize("kept", [slice(5, None), slice(None, -5), slice(5, -5)])
+def test_a_short_baseline_names_the_cut_that_works(tmp_path, capsys, files, kept):
+    arguments = "compare", files[0], "--baseline", saved(tmp_path, BASE[kept], "short.csv"), "--json"
+    cut = command(capsys, *arguments)[2].partition("cut the runs with")[2].strip(" .\n").split()
+    code, out, _ = command(capsys, *arguments, *cut)
+    assert code == 0
+    assert json.loads(out)["baseline"]["periods"] == len(BASE[kept]) - 1
+
+
+@pytest.mark.parametrize(
+    ("baseline", "advice"),
+    [(BASE.drop(BASE.index[9]), "Add that day"), (walk(9, start="2010-01-04"), "runs from 2010-01-04")],
+)
+def test_no_cut_is_offered_where_none_helps(tmp_path, files, baseline, advice):
+    with pytest.raises(BadInput, match=advice):
+        compare(files[:1], saved(tmp_path, baseline, "other.csv"))
+
+
+def test_a_folder_gets_a_pattern_to_type(tmp_path):
+    with pytest.raises(BadInput, match=r"is a folder.*\*\.csv"):
+        compare([tmp_path])
+
+
 def test_two_curves_in_one_file(shared, capsys):
     path = shared / "curves" / "finrl-result.csv"
     assert "--column" in command(capsys, "compare", path)[2]

@@ -128,8 +128,9 @@ def _recognised(table: Table, values: list[Column], returns: bool, flag: str) ->
     gains = [column for column in values if column.key in names.RETURNS]
     seeded = [column for column in values if seed[column] is not None]
     beside_level = any(column.key in names.LEVEL for column in values)
+    # The account wins even with --returns, which may be meant for a baseline: returns often leave out costs.
     found = (
-        (returns and gains) or equity or seeded or _close(values) or (not beside_level and gains) or values
+        equity or (returns and gains) or seeded or _close(values) or (not beside_level and gains) or values
     )
     if not found:
         raise table.error("has no column of numbers for a curve. Check that it is the right file.")

@@ -213,8 +213,20 @@ def _positions(run: Curve, baseline: Curve) -> NDArray[np.intp]:
         )
     if not found.all():
         day = run.dates[np.flatnonzero(~found[int(run.start_assumed) :])[0] + int(run.start_assumed)]
-        raise _lacks(baseline, run, day, "Extend the baseline, or cut the runs with --start or --end.")
+        raise _lacks(baseline, run, day, _way_to_cover(run.dates, baseline.dates, day))
     return at
+
+
+def _way_to_cover(days: Days, baseline: Days, lacking: np.datetime64) -> str:
+    if baseline[0] < lacking < baseline[-1]:
+        return "Add that day to the baseline, or check that both follow one calendar."
+    shared = np.intersect1d(days, baseline)
+    if len(shared) < 2:
+        return f"The baseline runs from {baseline[0]} to {baseline[-1]}: give one for the runs' dates."
+    cuts = [f"--start {shared[1]}"] * bool(days[0] < shared[0]) + [f"--end {shared[-1]}"] * bool(
+        days[-1] > shared[-1]
+    )
+    return f"Extend the baseline, or cut the runs with {' '.join(cuts)}."
 
 
 def same_returns(one: Curve, other: Curve) -> bool:

@@ -58,7 +58,9 @@ def read_grids(path: Path, separator: Separator | None = None) -> list[Grid]:
         return [_parquet(path) if suffix in (".parquet", ".pq") else _text(path, separator)]
     except (BadInput, MemoryError):
         raise
-    except (FileNotFoundError, IsADirectoryError, PermissionError) as error:
+    except IsADirectoryError:
+        raise BadInput(f"{path}: is a folder. Name its files, as in {path / '*.csv'}.") from None
+    except (FileNotFoundError, PermissionError) as error:
         raise BadInput(f"{path}: {error.strerror or 'cannot be opened'}. Check the path.") from None
     # Each library has many errors of its own for a damaged file.
     except Exception as error:
