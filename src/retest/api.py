@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from retest.errors import BadInput
 from retest.files import Json
 from retest.lab import NAME, Lab
 
@@ -35,10 +36,16 @@ def audit(target: Place, lab: Place | None = None) -> Json:
     from retest.audit import audit_claims
     from retest.protocol.claims import load_claims
 
-    path = Path(target)
-    if not path.is_file() and path.suffix != ".json" and NAME.fullmatch(str(target)):
-        path = Lab.find(lab).claims(str(target), "claims.json")
-    return audit_claims(load_claims(path, str(path)))
+    path, name = Path(target), str(target)
+    if not path.is_file() and path.suffix != ".json" and NAME.fullmatch(name):
+        from retest.workflow.status import known_study
+
+        found = Lab.find(lab)
+        path = found.claims(known_study(found, name), "claims.json")
+        name = found.name_of(path)
+    elif path.is_file() and path.suffix in (".csv", ".xlsx", ".pdf"):
+        raise BadInput(f"{path}: audit reads a claims.json. Copy the paper's figures into its `tables`.")
+    return audit_claims(load_claims(path, name))
 
 
 def add_data(name: str, *files: Place, lab: Place | None = None) -> "Added":

@@ -56,11 +56,11 @@ def test_the_tutorial_the_readme_and_the_api_page(tmp_path):
     assert "ppo-sharpe does-not-hold" in shell("python example.py", tmp_path)
 
 
-@pytest.mark.parametrize("start", ["weights", "shares", "curves"])
+@pytest.mark.parametrize("start", ["weights", "shares", "curves", "llm"])
 def test_a_new_plan_runs_once_its_blanks_are_filled(tmp_path, start):
     claims, _ = api.new(STUDY, start, tmp_path)
     claims.write_text(re.sub('"FILL IN[^"]*"', '"1.38"', claims.read_text()))
-    days = iter([day(0), day(199), day(200), day(299)])
+    days = iter([day(200), day(299), day(0)] if start == "llm" else [day(0), day(199), day(200), day(299)])
     plan = re.sub('"FILL IN: (first|last) day[^"]*"', lambda _: next(days), plan_of(tmp_path).read_text())
     # A smaller budget than the scaffold's, to keep the test short.
     plan_of(tmp_path).write_text(plan.replace("FILL IN", "Filled").replace("100_000", "64, n_steps = 64"))
@@ -70,13 +70,32 @@ def test_a_new_plan_runs_once_its_blanks_are_filled(tmp_path, start):
         files = [tmp_path / f"{ticker}.csv" for ticker in prices["ticker"].unique()]
         for file in files:
             prices[prices["ticker"] == file.stem][["date", "close"]].to_csv(file, index=False)
-        succeed(tmp_path, "import", STUDY, "--setup", "main", "--strategy", "agent", *files[1:])
-        succeed(tmp_path, "import", STUDY, "--setup", "main", "--strategy", "equal-weight", files[0])
+        succeed(
+            tmp_path,
+            "import",
+            STUDY,
+            "--setup",
+            "main",
+            "--strategy",
+            "agent",
+            *files[1:],
+            "--baseline",
+            files[0],
+        )
     else:
         prices.to_csv(tmp_path / "prices.csv", index=False)
         succeed(tmp_path, "data", "add", "prices", tmp_path / "prices.csv")
         succeed(tmp_path, "register", STUDY)
         succeed(tmp_path, "run", STUDY, "--jobs", 1)
+    if start == "llm":
+        assert "--weights" in api.status(STUDY, tmp_path).next_step
+        closes = prices.pivot(index="date", columns="ticker", values="close")
+        files = [tmp_path / f"run{n}.csv" for n in range(5)]
+        for power, file in enumerate(files):
+            (closes**power).div(1.01 * (closes**power).sum(axis=1), axis=0).to_csv(file)
+        succeed(
+            tmp_path, "import", STUDY, "--strategy", "agent", "--weights", *files, "--decided", "same-close"
+        )
     cell = api.analyze(STUDY, tmp_path)["claims"][0]["setups"]["main"]
     assert cell["seeds"] >= 5
     assert 0 < cell["p_value"] <= 1

@@ -2,11 +2,12 @@
 
 import sys
 from collections.abc import Sequence
+from typing import Annotated
 
 import typer
 
 from retest.cli import inputs, running, studies
-from retest.cli.common import warn
+from retest.cli.common import LabOption, say, warn
 from retest.errors import RetestError
 
 app = typer.Typer(
@@ -18,10 +19,31 @@ A re-test:  retest new ID, data add, register, run (or import), analyze, verify
 Any curves: retest compare seed*.csv --baseline index.csv
 """,
     add_completion=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
     no_args_is_help=True,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        say(f"retest {version('retest')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _before_the_command(
+    lab: LabOption = None,
+    version: Annotated[
+        bool, typer.Option("--version", help="Show the version.", callback=_show_version, is_eager=True)
+    ] = False,
+) -> None:
+    pass
+
+
 app.command()(studies.new)
 app.command()(studies.audit)
 app.command()(studies.register)

@@ -9,11 +9,34 @@ from typing import Annotated, Any
 
 import typer
 
-StudyId = Annotated[str, typer.Argument(metavar="ID", help="The study: a folder name under claims/.")]
-AnyStudy = Annotated[str | None, typer.Argument(metavar="[ID]", help="The study. Default: all of them.")]
+from retest.errors import RetestError
+from retest.lab import Lab
+
+
+def as_study(text: str | None) -> str | None:
+    """A shell completes an id to `claims/ID/`."""
+    folder = re.fullmatch("(?:claims/)?([^/]+)/?", text or "")
+    return folder[1] if folder else text
+
+
+def _or_given_before_the_command(context: typer.Context, lab: Path | None) -> Path | None:
+    return lab or context.find_root().params.get("lab")
+
+
+StudyId = Annotated[
+    str, typer.Argument(metavar="ID", help="The study: a folder name under claims/.", callback=as_study)
+]
+AnyStudy = Annotated[
+    str | None, typer.Argument(metavar="[ID]", help="The study. Default: all of them.", callback=as_study)
+]
 LabOption = Annotated[
     Path | None,
-    typer.Option("--lab", metavar="DIR", help="The lab. Default: the nearest, from here upwards."),
+    typer.Option(
+        "--lab",
+        metavar="DIR",
+        help="The lab. Default: the nearest, from here upwards.",
+        callback=_or_given_before_the_command,
+    ),
 ]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON instead.")]
 
@@ -49,3 +72,20 @@ def say_table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
 
 def say_next(step: str) -> None:
     warn(f"Next: {step}")
+
+
+def say_next_in(lab: Lab, study: str) -> None:
+    """After a command that has done its work, whatever else is amiss in the study."""
+    from retest.workflow.status import status
+
+    try:
+        standing = status(lab, study)
+    except RetestError:
+        return say_next(f"retest status {study}")
+    for note in standing.notes:
+        warn(note)
+    say_next(standing.next_step)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"

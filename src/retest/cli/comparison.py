@@ -49,6 +49,8 @@ def _show_runs(summary: Json) -> None:
     if baseline:
         rows.append(row(f"Baseline: {baseline['name']}", baseline))
     say_table(["Run", *columns.values()], rows)
+    if len(runs) > 1:
+        say("\nThese intervals cover the luck of the seeds alone, on these very days.")
 
 
 def _show_gaps(summary: Json) -> None:

@@ -7,7 +7,17 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from retest.cli import reading as read
-from retest.cli.common import JsonOption, LabOption, StudyId, say, say_json, say_next, warn
+from retest.cli.common import (
+    JsonOption,
+    LabOption,
+    StudyId,
+    counted,
+    say,
+    say_json,
+    say_next,
+    say_next_in,
+    warn,
+)
 from retest.errors import BadInput, RetestError
 from retest.lab import Lab
 
@@ -69,7 +79,13 @@ def import_(
     separator: read.Separator = None,
     lab: LabOption = None,
 ) -> None:
-    """Add curves, per-run metrics or daily weights made elsewhere."""
+    """Add curves, per-run metrics or daily weights made elsewhere.
+
+    \b
+    retest import smith-2024 --strategy ppo seed*.csv --baseline index.csv
+    retest import smith-2024 --metrics runs.csv
+    retest import smith-2024 --strategy llm --weights weights.csv --decided same-close
+    """
     from retest.importing import ImportOptions, import_curves, import_metrics
     from retest.readers import Spelling
 
@@ -106,8 +122,8 @@ def import_(
         done = import_curves(found, study, setup, strategy, files, options)
     read.show_readings(done.readings, done.notes)
     for (in_setup, name), count in Counter(run.key[:2] for run in done.runs if not run.key.variant).items():
-        say(f"Imported {count:,} run{'s' * (count > 1)} of {name} into setup {in_setup}.")
-    say_next(f"retest status {study}")
+        say(f"Imported {counted(count, 'run')} of {name} into setup {in_setup}.")
+    say_next_in(found, study)
 
 
 @app.command()
@@ -142,7 +158,15 @@ def compare(
     sheet: read.Sheet = None,
     separator: read.Separator = None,
 ) -> None:
-    """The statistics alone, on any curves, as seeds of one strategy. Needs no lab."""
+    """The statistics alone, on any curves. Needs no lab.
+
+    The curves are taken as seeds of one strategy.
+
+    \b
+    retest compare seed*.csv --baseline index.csv
+    retest compare result.csv --column ensemble --baseline-column dji
+    retest compare --metrics runs.csv --baseline equal-weight
+    """
     from retest import compare as comparing
     from retest.cli.comparison import show_curves, show_metrics
     from retest.readers import CurveOptions, Spelling
@@ -168,6 +192,7 @@ def compare(
         from retest.compare.plot import save_plot
 
         save_plot(result, plot)
+        warn(f"Wrote {plot}")
     read.show_readings(result.summary["readings"])
     (say_json if as_json else show_metrics if metrics else show_curves)(result.summary)
     for note in result.summary["notes"]:
@@ -187,13 +212,20 @@ def add(
     separator: read.Separator = None,
     lab: LabOption = None,
 ) -> None:
-    """Store your own prices, or dated columns such as rates, factors or sentiment."""
+    """Store your own prices, or any other dated table.
+
+    \b
+    retest data add prices prices.csv
+    retest data add prices AAPL.csv MSFT.csv
+    retest data add macro rates.xlsx
+    """
     from retest.data import store
     from retest.readers import Spelling
 
     _show_added(
         store.add(Lab.find(lab), name, files, Spelling(decimal, date_order, sheet, separator), wide=wide)
     )
+    say_next("retest status")
 
 
 @data.command()
@@ -202,11 +234,16 @@ def fetch(
     refresh: Annotated[bool, typer.Option("--refresh", help="Download also what is here already.")] = False,
     lab: LabOption = None,
 ) -> None:
-    """Download the plan's prices from Yahoo Finance."""
+    """Download the plan's prices from Yahoo Finance.
+
+    \b
+    retest data fetch smith-2024
+    """
     from retest.data import fetch as fetching
 
+    found = Lab.find(lab)
     done = fetching.fetch(
-        Lab.find(lab), study, refresh=refresh, progress=lambda ticker: warn(f"Downloading {ticker}")
+        found, study, refresh=refresh, progress=lambda ticker: warn(f"Downloading {ticker}")
     )
     for added in done.added:
         _show_added(added)
@@ -222,13 +259,14 @@ def fetch(
             f"Stored, but not the registered data: {', '.join(changed)}. "
             f'To run on it all the same, use `retest register {study} --amend "WHY"`.'
         )
+    say_next_in(found, study)
 
 
 def _show_added(added: "Added") -> None:
     read.show_readings(added.readings)
     about = added.description
     count = len(about["tickers"])
-    tickers = f" of {count:,} ticker{'s' * (count > 1)}" if count else ""
+    tickers = f" of {counted(count, 'ticker')}" if count else ""
     say(
         f"{'Replaced' if added.replaced else 'Added'} {added.name}: {about['rows']:,} rows{tickers}, "
         f"{about['first']} to {about['last']}, SHA-256 {about['sha256'][:12]}"

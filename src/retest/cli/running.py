@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from retest.cli import studies
-from retest.cli.common import LabOption, StudyId, say, say_next, say_table, warn
+from retest.cli.common import LabOption, StudyId, counted, say, say_next, say_next_in, say_table, warn
 
 if TYPE_CHECKING:
     from retest.runner.schedule import Progress
@@ -57,20 +57,28 @@ def run(
     options = runner.RunOptions(
         tuple(setup or ()), tuple(strategy or ()), jobs, scheduler, device, replace, dry_run
     )
-    with _progress_display() as report:
-        outcome = runner.run(
-            Lab.find(lab), study, options, report, lambda: warn(f"Waiting for another `retest run {study}`.")
-        )
+    found = Lab.find(lab)
+    try:
+        with _progress_display() as report:
+            outcome = runner.run(
+                found, study, options, report, lambda: warn(f"Waiting for another `retest run {study}`.")
+            )
+    except KeyboardInterrupt:
+        warn("Stopped. Finished runs are kept, and the same command resumes from the last checkpoints.")
+        raise
     if dry_run and outcome.work:
         _list_work(outcome.work, jobs or os.cpu_count() or 1)
         say_next("the same command without --dry-run")
         return
-    say(f"{len(outcome.made)} runs recorded." if outcome.work else "Nothing is left to run.")
+    say(f"{counted(len(outcome.made), 'run')} recorded." if outcome.work else "Nothing is left to run.")
     for key, reason in outcome.failed.items():
         warn(f"{key} failed, and stays in the record: {reason}")
     for error in outcome.errors:
         warn(f"Error: {error}")
-    say_next(f"retest run {study}, once that is put right" if outcome.errors else f"retest analyze {study}")
+    if outcome.errors:
+        say_next(f"retest run {study}, once that is put right")
+    else:
+        say_next_in(found, study)
     if outcome.failed or outcome.errors:
         raise typer.Exit(1)
 
@@ -120,7 +128,7 @@ def _progress_display() -> Iterator[Callable[["Progress"], None]]:
 
 
 def demo(folder: Annotated[Path, typer.Argument(metavar="DIR", help="A new or empty folder.")]) -> None:
-    """Make a tutorial lab, then register, train, report and verify in it.
+    """Make a tutorial lab and run a whole re-test in it.
 
     It works offline, on the S&P 500 and NASDAQ bars that the arch package ships.
 

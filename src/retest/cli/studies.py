@@ -11,9 +11,11 @@ from retest.cli.common import (
     JsonOption,
     LabOption,
     StudyId,
+    as_study,
     say,
     say_json,
     say_next,
+    say_next_in,
     say_table,
     warn,
 )
@@ -25,13 +27,17 @@ class Start(StrEnum):
     weights = "weights"
     shares = "shares"
     curves = "curves"
+    llm = "llm"
 
 
 def new(
     study: StudyId,
     start: Annotated[
         Start,
-        typer.Option(help="An agent that sets weights, one that trades shares, or curves made elsewhere."),
+        typer.Option(
+            help="Train an agent that sets weights, or one that trades shares; or import curves, "
+            "or the daily weights of an LLM or any other system."
+        ),
     ] = Start.weights,
     lab: LabOption = None,
 ) -> None:
@@ -56,7 +62,7 @@ def audit(
     as_json: JsonOption = False,
     lab: LabOption = None,
 ) -> None:
-    """Check whether a paper's printed numbers agree with each other.
+    """Check a paper's printed numbers against each other.
 
     It reads the `tables` of the claims file and needs no runs. Exits with 1 if any figure is inconsistent.
 
@@ -66,7 +72,8 @@ def audit(
     """
     from retest import api
 
-    result = api.audit(target, lab)
+    study = None if Path(target).is_file() or target.endswith(".json") else as_study(target)
+    result = api.audit(study or target, lab)
     statuses = [finding["status"] for finding in result["findings"]]
     if as_json:
         say_json(result)
@@ -79,7 +86,7 @@ def audit(
             f"{statuses.count(status)} {status}" for status in ("inconsistent", "consistent", "cannot-assess")
         )
         say(", ".join(counts) + "." if statuses else "Nothing to check: the claims file has no `tables`.")
-        say_next("retest status" if Path(target).is_file() else f"retest status {target}")
+        say_next(f"retest status {study}" if study else "to re-test these claims, retest new ID")
     if "inconsistent" in statuses:
         raise typer.Exit(1)
 
@@ -96,7 +103,6 @@ def register(
     retest register smith-2024 --amend "The authors told us that their fee was 0.05%."
     """
     from retest.workflow.register import register as freeze
-    from retest.workflow.status import status as standing
 
     found = Lab.find(lab)
     done = freeze(found, study, amend)
@@ -110,7 +116,7 @@ def register(
         warn(f"claims/{study}/preregistration.md sets it all out. In git, commit it before any run.")
     else:
         say(f"{study} is already registered, and nothing has changed.")
-    say_next(standing(found, study).next_step)
+    say_next_in(found, study)
 
 
 def analyze(study: StudyId, lab: LabOption = None) -> None:
@@ -147,7 +153,9 @@ def verify(study: AnyStudy = None, lab: LabOption = None) -> None:
 
 
 def status(study: AnyStudy = None, lab: LabOption = None) -> None:
-    """Show what is registered, run, missing or stale, and what to type next.
+    """Show where each study stands, and what to type next.
+
+    With an ID, it also counts the runs that are stored, missing or stale.
 
     \b
     retest status
@@ -168,6 +176,8 @@ def status(study: AnyStudy = None, lab: LabOption = None) -> None:
             continue
         say(f"{name}: {state.state}")
         if study and state.tallies:
-            rows = [(t.setup, t.strategy, t.stored, t.missing, t.stale) for t in state.tallies]
+            rows = [(t.setup, t.strategy, t.stored, t.missing + t.to_import, t.stale) for t in state.tallies]
             say_table(["Setup", "Strategy", "Runs and controls", "Missing", "Stale"], rows)
+        for note in state.notes:
+            say(note)
         say(f"Next: {state.next_step}\n")

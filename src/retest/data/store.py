@@ -79,9 +79,10 @@ def load(lab: Lab, name: str) -> pd.DataFrame:
 def describe(lab: Lab, name: str) -> Json:
     """`sha256`, `rows`, `first`, `last`, `tickers`, `columns` and a `fingerprint` that reveals no price."""
     if not exists(lab, name):
+        held = ", ".join(sorted(path.stem for path in _path(lab, name).parent.glob("*.parquet")))
         raise BadInput(
-            f"The data set {name!r} is not in this lab's cache. Add it with `retest data add {name} FILE`, "
-            "or download it with `retest data fetch ID`."
+            f"The data set {name!r} is not in this lab's cache{held and f', which holds {held}'}. "
+            f"Add it with `retest data add {name} FILE`, or download it with `retest data fetch ID`."
         )
     try:
         record = (pq.read_schema(_path(lab, name)).metadata or {})[_METADATA]

@@ -9,7 +9,7 @@ from retest.errors import BadInput
 from retest.lab import Lab, checked_name
 from retest.report.templating import PACKAGED
 
-Start = Literal["weights", "shares", "curves"]
+Start = Literal["weights", "shares", "curves", "llm"]
 
 
 def new(folder: Path | str | None, study: str, start: Start = "weights") -> list[Path]:
@@ -21,7 +21,7 @@ def new(folder: Path | str | None, study: str, start: Start = "weights") -> list
         lab = Lab(Path(folder or "."))
     if lab.inside("claims").is_dir() and study.lower() in map(str.lower, lab.studies()):
         raise BadInput(f"claims/{study} already exists. Choose another id, or see `retest status {study}`.")
-    context = {"study": study, "start": start, "strategy": "agent" if start == "curves" else "ppo"}
+    context = {"study": study, "start": start, "strategy": "agent" if start in ("curves", "llm") else "ppo"}
     files = {
         lab.claims(study, name): Template(
             (PACKAGED / "new" / name).read_text(encoding="utf-8"),

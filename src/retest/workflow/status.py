@@ -3,7 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass, field
 
-from retest.errors import DamagedLab
+from retest.errors import BadInput, DamagedLab
 from retest.evidence import store
 from retest.evidence.encoding import key_in
 from retest.evidence.run import RISK_FREE, RunKey
@@ -14,6 +14,7 @@ from retest.protocol import Protocol, load_protocol
 from retest.protocol.claims import named_strategies
 from retest.protocol.plan import data_names, strategy_of
 from retest.protocol.registration import Registration, describe_changes, protocol_changes, read_history
+from retest.protocol.schema import suggestion
 from retest.protocol.specs import planned_runs
 
 
@@ -26,6 +27,8 @@ class Tally:
     stored: int
     missing: int
     stale: int
+    to_import: int = 0
+    """How many more runs from elsewhere a verdict needs."""
 
 
 @dataclass(frozen=True)
@@ -34,10 +37,21 @@ class Status:
     state: str
     next_step: str
     tallies: list[Tally] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    """Imported strategies that have too few runs for a verdict, and the ways out."""
+
+
+def known_study(lab: Lab, study: str) -> str:
+    if not lab.claims(study).is_dir():
+        way_out = (
+            suggestion(study, lab.studies()) if lab.studies() else f"Start it with `retest new {study}`."
+        )
+        raise BadInput(f"There is no study {study!r}. {way_out}")
+    return study
 
 
 def status(lab: Lab, study: str) -> Status:
-    protocol = load_protocol(lab, study)
+    protocol = load_protocol(lab, known_study(lab, study))
     history = read_history(lab, study)
     if not history:
         return Status(study, "Not registered.", _data_step(lab, protocol) or f"retest register {study}")
@@ -49,7 +63,8 @@ def status(lab: Lab, study: str) -> Status:
     tallies = _tallies(protocol, index, stale_runs(index, history))
     state, step = _next(lab, history[-1], index, tallies)
     amendments = f", amended {len(history) - 1}×" if history[1:] else ""
-    return Status(study, f"Registered {history[0].time[:10]}{amendments}. {state}", step, tallies)
+    notes = [note for tally in tallies if (note := _too_few(protocol, tally))]
+    return Status(study, f"Registered {history[0].time[:10]}{amendments}. {state}", step, tallies, notes)
 
 
 def _next(lab: Lab, last: Registration, index: store.Index, tallies: list[Tally]) -> tuple[str, str]:
@@ -58,15 +73,48 @@ def _next(lab: Lab, last: Registration, index: store.Index, tallies: list[Tally]
         return "Some runs predate an amendment.", f'retest run {study} --replace "WHY"'
     if any(tally.missing for tally in tallies):
         return "Some runs are missing.", _data_step(lab, last.protocol) or f"retest run {study}"
-    empty = [tally for tally in tallies if not tally.stored]
-    step = f"retest verify {study}"
-    if empty:
-        step = f"retest import {study} --setup {empty[0].setup} --strategy {empty[0].strategy} FILE..."
+    step = _import_step(last.protocol, tallies)
     if not index.runs:
-        return "There is no evidence yet.", step if empty else f"retest analyze {study}"
+        return "There is no evidence yet.", step or f"retest analyze {study}"
     if not _report_is_current(lab, last, index):
-        return "The report is missing or stale.", f"retest analyze {study}"
-    return "The report is up to date.", step
+        report = f"retest analyze {study}"
+        return "The report is missing or stale.", f"{step}; or, without it, {report}" if step else report
+    return "The report is up to date.", step or f"retest verify {study}"
+
+
+def _import_step(protocol: Protocol, tallies: list[Tally]) -> str | None:
+    setups = protocol.plan["setups"]
+    empty = [tally for tally in tallies if tally.to_import and not tally.stored]
+    if not empty:
+        return None
+    first = min(empty, key=lambda tally: tally.strategy in _rivals(protocol, tally.setup))
+    weights = " [--weights --decided WHEN]" if "prices" in setups[first.setup] else ""
+    return f"retest import {protocol.id} --setup {first.setup} --strategy {first.strategy}{weights} FILE..."
+
+
+def _rivals(protocol: Protocol, setup: str) -> set[str]:
+    versus = {claim["versus"] for claim in protocol.claims["claims"] if "versus" in claim}
+    return versus.union(protocol.plan["setups"][setup]["baselines"])
+
+
+def _too_few(protocol: Protocol, tally: Tally) -> str | None:
+    setup = protocol.plan["setups"][tally.setup]
+    if not tally.to_import or strategy_of(setup, tally.strategy)["deterministic"]:
+        return None
+    have, amend = setup["min_seeds"] - tally.to_import, f"under [setups.{tally.setup}], and amend."
+    name = f"{tally.setup}/{tally.strategy}"
+    undeclared = tally.strategy not in setup["strategies"]
+    if have <= 1 and undeclared and tally.strategy in _rivals(protocol, tally.setup):
+        return (
+            f"{name} counts as random, so a verdict needs {setup['min_seeds']} runs of it. "
+            f'If it is an index or a fixed rule, put "{tally.strategy}" in `baselines` {amend}'
+        )
+    if not have:
+        return None
+    return (
+        f"{name} has {have} of the {setup['min_seeds']} runs that a verdict needs. "
+        f"Import more, or set min_seeds = {have} {amend}"
+    )
 
 
 def _tallies(protocol: Protocol, index: store.Index, stale: set[RunKey]) -> list[Tally]:
@@ -75,18 +123,25 @@ def _tallies(protocol: Protocol, index: store.Index, stale: set[RunKey]) -> list
         Counter((key.setup, key.strategy) for key in keys)
         for keys in (stored - stale, set(planned_runs(protocol.plan)) - stored, stale)
     ]
+    counts.append(_imports_needed(protocol) - Counter(key[:2] for key in stored if not key.variant))
     cells = {cell for count in counts for cell in count}
-    for name, setup in protocol.plan["setups"].items():
-        for claim in protocol.claims["claims"]:
-            names = named_strategies(claim)
-            if setup["source"] == "imported" and setup["not_comparable"].keys().isdisjoint(
-                [claim["id"], *names]
-            ):
-                cells |= {(name, strategy) for strategy in names}
-        cells |= {(name, s) for s in setup["strategies"] if strategy_of(setup, s)["kind"] == "imported"}
     return [
         Tally(*cell, *(count[cell] for count in counts)) for cell in sorted(cells) if cell[1] != RISK_FREE
     ]
+
+
+def _imports_needed(protocol: Protocol) -> Counter[tuple[str, str]]:
+    needed: Counter[tuple[str, str]] = Counter()
+    for name, setup in protocol.plan["setups"].items():
+        strategies = set(setup["strategies"])
+        for claim in protocol.claims["claims"] if setup["source"] == "imported" else []:
+            names = named_strategies(claim)
+            if setup["not_comparable"].keys().isdisjoint([claim["id"], *names]):
+                strategies.update(names)
+        for strategy in strategies:
+            if (entry := strategy_of(setup, strategy))["kind"] == "imported":
+                needed[name, strategy] = 1 if entry["deterministic"] else setup["min_seeds"]
+    return needed
 
 
 def _data_step(lab: Lab, protocol: Protocol) -> str | None:
