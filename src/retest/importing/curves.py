@@ -18,7 +18,6 @@ from retest.protocol.plan import strategy_of
 from retest.protocol.registration import require_registered
 from retest.readers import Curve, CurveOptions, read_curves
 from retest.readers.curve import line_up, on_same_days, refuse_duplicates, same_returns
-from retest.readers.names import key
 
 
 @dataclass(frozen=True)
@@ -61,7 +60,7 @@ def import_curves(
             curves = [_as_baseline(target, curves[0], stored, notes)]
         else:
             if read.baseline:
-                curves, beside = _with_baseline(target, curves, read.baseline, stored, options, notes)
+                curves, beside = _with_baseline(target, name, curves, read.baseline, stored, options, notes)
             curves = _as_runs(target, name, curves, stored | beside)
         check_window(target, curves[0])
         runs = [_run(target, *entry) for entry in (*zip(keys, curves, strict=True), *beside.items())]
@@ -76,7 +75,7 @@ def _keys(target: Target, strategy: str, curves: list[Curve], options: ImportOpt
             raise target.not_one_run(
                 strategy, "--seed is given" if options.seeds else f"{len(curves):,} are given"
             )
-        return [RunKey(target.name, strategy)]
+        return [target.only_run(strategy)]
     own = [run.key.seed for run in target.stored if run.key.strategy == strategy and run.source != "metrics"]
     taken = set() if options.replace else {seed for seed in own if seed is not None}
     seeds = seeds_of(curves, options.seeds, strategy_of(target.setup, strategy)["seeds"], taken)
@@ -103,8 +102,8 @@ def _stored_curves(target: Target, replaced: set[RunKey]) -> dict[RunKey, Curve]
 
 def _as_runs(target: Target, strategy: str, curves: list[Curve], others: dict[RunKey, Curve]) -> list[Curve]:
     """Checked against the baselines and the strategy's other seeds."""
-    for name in target.setup["baselines"]:
-        if baseline := others.get(RunKey(target.name, name)):
+    for run_key, baseline in others.items():
+        if run_key.strategy in target.setup["baselines"]:
             curves, _, _ = line_up(curves, baseline)
     seeds = [curve for run_key, curve in others.items() if run_key.strategy == strategy]
     curves = on_same_days([*seeds, *curves])
@@ -131,23 +130,18 @@ def _as_baseline(target: Target, baseline: Curve, stored: dict[RunKey, Curve], n
 
 def _with_baseline(
     target: Target,
+    strategy: str,
     curves: list[Curve],
     baseline: Curve,
     stored: dict[RunKey, Curve],
     options: ImportOptions,
     notes: list[str],
 ) -> tuple[list[Curve], dict[RunKey, Curve]]:
-    """The baseline is the one of the setup's that its column names, or else the benchmark."""
-    listed = target.setup["baselines"]
-    if not listed:
-        raise BadInput(
-            f'Setup {target.name} has no baseline. Add baselines = ["NAME"] to the plan, and amend.'
-        )
-    named = [name for name in listed if key(name) == key(options.baseline_column or "")]
-    name = target.strategy((named or listed)[0])
-    if not target.is_deterministic(name):
-        raise BadInput(f"The baseline {name!r} has seeds. Import it on its own, with --strategy {name}.")
-    run_key = RunKey(target.name, name)
+    """The runs lined up with the baseline, and the baseline unless it is stored already."""
+    name = target.baseline(options.baseline, options.baseline_column)
+    if name == strategy:
+        raise BadInput(f"The baseline would be {name!r} too. Import each strategy with a command of its own.")
+    run_key = target.only_run(name)
     curves, cut, remarks = line_up(curves, baseline)
     notes += [*remarks, f"The baseline {baseline} is {run_key}."]
     known = stored.get(run_key)

@@ -94,7 +94,7 @@ def _seeded(
         # A baseline is often repeated beside every seed.
         if other := next((row for row in rows if row.values != rows[0].values), None):
             raise target.not_one_run(strategy, f"rows {rows[0].row} and {other.row} of {path} differ")
-        return [(None, rows[0])]
+        return [(target.only_run(strategy).seed, rows[0])]
     refuse_duplicate_rows(path, rows)
     unseeded = [row for row in rows if row.seed is None]
     if len(unseeded) == len(rows):

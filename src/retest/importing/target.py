@@ -3,10 +3,11 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 
 from retest.errors import BadInput
 from retest.evidence import store
-from retest.evidence.run import RISK_FREE, Run
+from retest.evidence.run import RISK_FREE, Run, RunKey
 from retest.files import Json
 from retest.lab import Lab, checked_name
 from retest.protocol.claims import named_strategies
@@ -77,6 +78,36 @@ class Target:
 
     def is_deterministic(self, strategy: str) -> bool:
         return bool(strategy_of(self.setup, strategy)["deterministic"])
+
+    def only_run(self, strategy: str) -> RunKey:
+        """Where a strategy's one run goes. It has a seed if it predates being declared without randomness."""
+        stored = [run.key for run in self.stored if run.key.strategy == strategy]
+        if len(set(stored)) > 1 and self.is_deterministic(strategy):
+            raise self.not_one_run(strategy, f"{len(set(stored))} are stored")
+        if len(set(stored)) > 1:
+            raise BadInput(
+                f"Setup {self.name} holds several runs of {strategy!r}, so it cannot be the one curve given. "
+                f"Import the file as one more seed, with --strategy {strategy}."
+            )
+        seed = None if self.is_deterministic(strategy) else 0
+        return stored[0] if stored else RunKey(self.name, strategy, seed)
+
+    def baseline(self, file: Path | None, column: str | None) -> str:
+        """The strategy that a curve given as the baseline belongs to.
+
+        That is the rival which its column or file names; else the benchmark, or the claims' only rival.
+        """
+        claims = self.registration.protocol.claims["claims"]
+        listed = self.setup["baselines"]
+        versus = list(dict.fromkeys(claim["versus"] for claim in claims if "versus" in claim))
+        written = [name for name in (column, file and file.name.partition(".")[0]) if name]
+        named = [rival for name in written for rival in (*listed, *versus) if key(rival) == key(name)]
+        if not named and not listed and len(versus) > 1:
+            raise BadInput(
+                f"The claims compare with {', '.join(versus)}, and the baseline is named after none of them. "
+                "Import it on its own, with --strategy NAME."
+            )
+        return self.strategy((named or listed or versus or written[::-1])[0])
 
     def remarks(self, strategy: str) -> list[str]:
         if strategy in self.expected:
