@@ -84,6 +84,18 @@ def test_optimised_weights_cannot_be_improved_by_any_swap(days, aversion, gains,
         assert slope[weights > 1e-7].max() <= slope[weights < cap - 1e-7].min() + 1e-5
 
 
+@pytest.mark.parametrize(("days", "market", "gains"), [(252, 0, 0), (252, 1, 0), (60, 0, 0), (252, 1, 1)])
+def test_many_assets_get_the_weights_that_least_squares_gives(monkeypatch, days, market, gains):
+    rng = np.random.default_rng(0)
+    returns = rng.normal(0, np.linspace(0.01, 0.03, 150), (days, 150)) + market * rng.normal(
+        0, 0.01, (days, 1)
+    )
+    problem = 30 * np.cov(returns.T), gains * returns.mean(axis=0), np.inf
+    weights = best_weights(*problem)
+    monkeypatch.setattr("retest.strategies.optimisers._MOST_GUESSES", 0)
+    assert weights == pytest.approx(best_weights(*problem), abs=1e-9)
+
+
 def test_mean_variance_stays_fully_invested_under_a_cap():
     own = {"mean-variance": {"settings": {"rebalance": "daily"}, "execution": {"max_weight": 0.35}}}
     ledger = ledger_of(task_for(random_market(100, 8), "mean-variance", strategies=own))

@@ -6,6 +6,9 @@ from retest.market.types import Floats
 
 # Keeps a singular covariance solvable, relative to the mean variance. A smaller one costs precision.
 _RIDGE = 1e-7
+# Least squares adds one asset a step, which with more assets than this is slower than guessing them all.
+_MANY_ASSETS = 100
+_MOST_GUESSES = 12
 
 
 def minimum_variance(returns: Floats, shrinkage: float, cap: float) -> Floats:
@@ -54,9 +57,30 @@ def _best_without_cap(risk: Floats, gain: Floats) -> Floats:
     from scipy.optimize import nnls
 
     size, unit = len(gain), risk.diagonal().mean()
-    lower = np.linalg.cholesky(risk / unit + _RIDGE * np.eye(size))
     # A gain that all assets share changes nothing, and would cost precision.
-    points = lower.T - solve_triangular(lower, (gain - gain.max()) / unit, lower=True)[:, None]
+    risk, gain = risk / unit + _RIDGE * np.eye(size), (gain - gain.max()) / unit
+    if size > _MANY_ASSETS and (weights := _best_by_guessing(risk, gain)) is not None:
+        return weights
+    lower = np.linalg.cholesky(risk)
+    points = lower.T - solve_triangular(lower, gain, lower=True)[:, None]
     points /= np.linalg.norm(points, axis=0).min() or 1
     amounts = nnls(np.vstack([points, np.ones(size)]), np.r_[np.zeros(size), 1], maxiter=50 * size)[0]
     return np.asarray(amounts / amounts.sum())
+
+
+def _best_by_guessing(risk: Floats, gain: Floats) -> Floats | None:
+    """The primal-dual active set method. A guess of the held assets that reproduces itself is the optimum."""
+    from scipy.linalg import cho_factor, cho_solve
+
+    held = np.ones(len(gain), dtype=bool)
+    for _ in range(_MOST_GUESSES):
+        sides = np.c_[gain[held], np.ones(held.sum())]
+        for_gain, for_budget = cho_solve(cho_factor(risk[held][:, held]), sides).T
+        price = (1 - for_gain.sum()) / for_budget.sum()
+        weights = np.zeros(len(gain))
+        weights[held] = for_gain + price * for_budget
+        better = np.where(held, weights > 0, risk @ weights < gain + price)
+        if (better == held).all():
+            return weights
+        held = better
+    return None
