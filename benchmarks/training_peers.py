@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pandas as pd
 import stable_baselines3
+from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.vec_env import VecNormalize
 from training_rounds import microseconds, seconds
 
@@ -18,6 +19,8 @@ SB3_SIZES = {"ddpg": [400, 300], "td3": [400, 300], "sac": [256, 256], "ppo": [6
 
 
 def resumed(model):
+    # The default logger makes a temporary folder at every call.
+    model.set_logger(Logger(None, []))
     return partial(model.learn, reset_num_timesteps=False)
 
 

@@ -20,8 +20,9 @@ from support.markets import Deciding, day
 
 
 def test_double_dqn_values_the_online_pick_with_the_target_network():
-    model = DoubleDQN("MlpPolicy", "CartPole-v1", learning_starts=100, gamma=0.9, seed=0).learn(40)
+    model = DoubleDQN("MlpPolicy", "CartPole-v1", learning_starts=100, gamma=0.9, seed=0)
     model.set_logger(Logger(None, []))
+    model.learn(40)
     model.q_net_target.load_state_dict({name: -values for name, values in model.q_net.state_dict().items()})
     batch = model.replay_buffer.sample(32)
     model.replay_buffer.sample = lambda *_, **__: batch
