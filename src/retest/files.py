@@ -4,11 +4,14 @@ import hashlib
 import json
 import os
 import uuid
+import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from retest.errors import DamagedLab
+from retest.errors import DamagedLab, RetestError
 
 FORMAT = 1
 
@@ -47,13 +50,39 @@ def seal_holds(content: Any) -> bool:
     return bool(content.get("sha256") == content_hash({k: v for k, v in content.items() if k != "sha256"}))
 
 
+@contextmanager
+def well_formed(name: str) -> Iterator[None]:
+    """For taking a record apart. A hash does not vouch for its shape, since anyone can compute one."""
+    try:
+        yield
+    except RetestError:
+        raise
+    except (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError) as error:
+        raise DamagedLab(f"{name} is not as retest wrote it ({str(error)[:200]}). Restore it.") from error
+
+
+def check_shape(value: Any, shape: Any, place: str = "the file") -> None:
+    """`shape` is a type, `[shape]`, `{str: shape}`, or shapes by key, with `?` after an optional key.
+
+    JSON Schema would take a minute over a study's runs.
+    """
+    if not isinstance(value, type(shape) if isinstance(shape, dict | list) else shape):
+        raise ValueError(f"{place} holds {value!r}")
+    if isinstance(shape, list):
+        for item in value:
+            check_shape(item, shape[0], place)
+    elif isinstance(shape, dict):
+        for key, part in (dict.fromkeys(value, shape[str]) if str in shape else shape).items():
+            name = key if str in shape else key.removesuffix("?")
+            if name == key or name in value:
+                check_shape(value[name], part, name)
+
+
 def parse_record(text: bytes, name: str) -> Json:
     """Parse a JSON file that retest wrote."""
-    try:
+    with well_formed(name):
         record = json.loads(text)
         version = record["format"]
-    except (ValueError, KeyError, TypeError, RecursionError) as error:
-        raise DamagedLab(f"{name} is not as retest wrote it ({error}). Restore it.") from error
     if version != FORMAT:
         raise DamagedLab(f"{name} has format {version!r}; this retest reads format {FORMAT}. Upgrade retest.")
     return dict(record)
@@ -75,6 +104,15 @@ def write_atomically(path: Path, content: bytes) -> None:
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def is_sound_archive(path: Path) -> bool:
+    """Whether a zip file is whole, by the checksums that it carries."""
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return archive.testzip() is None
+    except (zipfile.BadZipFile, EOFError, NotImplementedError):
+        return False
 
 
 def now() -> str:

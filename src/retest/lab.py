@@ -1,5 +1,6 @@
 """A lab's folders, and the one way of changing them."""
 
+import os
 import re
 import shutil
 from collections.abc import Iterator, Mapping
@@ -10,7 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from retest.errors import BadInput, DamagedLab
-from retest.files import FORMAT, parse_record, to_json, write_atomically, write_durably
+from retest.files import FORMAT, parse_record, to_json, well_formed, write_atomically, write_durably
 
 if TYPE_CHECKING:
     from filelock import BaseFileLock
@@ -53,7 +54,8 @@ class Lab:
     def inside(self, *parts: Path | str) -> Path:
         """A path in the lab. Neither `..` nor a symbolic link may lead out of it."""
         path = self.root.joinpath(*parts)
-        if not path.resolve().is_relative_to(self.root):
+        # `Path.resolve` raises a RuntimeError on links that form a loop.
+        if not Path(os.path.realpath(path)).is_relative_to(self.root):
             raise BadInput(f"{path} leads outside the lab. Replace the link with the file or folder itself.")
         return path
 
@@ -118,7 +120,7 @@ class Lab:
 
     def _published(self, path: Path | str) -> Path:
         target = self.inside(path)
-        top = target.resolve().relative_to(self.root).parts[:1]
+        top = Path(os.path.realpath(target)).relative_to(self.root).parts[:1]
         if not top or top[0] not in _PUBLISHED:
             raise DamagedLab(f"{target} is not among the files that retest writes.")
         if target.is_dir():
@@ -131,11 +133,13 @@ class Lab:
             return
         moves = self.inside(journal, "moves.json")
         if moves.exists():
-            for name, number in parse_record(moves.read_bytes(), self.name_of(moves))["moves"].items():
-                target = self._published(name)
+            with well_formed(self.name_of(moves)):
+                listed = parse_record(moves.read_bytes(), self.name_of(moves))["moves"]
+                numbers = {self._published(name): n if n is None else int(n) for name, n in listed.items()}
+            for target, number in numbers.items():
                 if number is None:
                     target.unlink(missing_ok=True)
-                elif (staged := self.inside(journal, str(int(number)))).exists():
+                elif (staged := self.inside(journal, str(number))).exists():
                     target.parent.mkdir(parents=True, exist_ok=True)
                     staged.replace(target)
         shutil.rmtree(journal)

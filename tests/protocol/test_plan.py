@@ -61,6 +61,29 @@ def test_an_heir_changes_only_what_it_names():
     assert setups["heir"] == expected
 
 
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {"execution": {"fee": 0.01}},
+        {"features": ["rsi_14"]},
+        {"strategies": {"ppo": {"execution": {"fee": 0}}}},
+    ],
+)
+def test_engine_keys_are_refused_where_nothing_is_traded(keys):
+    with pytest.raises(BadInput, match="no effect on imported curves"):
+        resolved(theirs={"source": "imported", **keys})
+
+
+def test_too_many_runs_are_refused_at_the_first_setup_past_the_limit():
+    large = {**MAIN, "strategies": {f"s{n}": {"kind": "ppo", "seeds": 1000} for n in range(199)}}
+    with pytest.raises(BadInput, match=r"setups\.first: .* limit of 20,000 runs"):
+        resolved(first=large, **{f"heir{n}": {"inherits": "first"} for n in range(98)})
+
+
+def test_a_setup_may_be_called_parameters():
+    assert "other" in resolved(parameters={**MAIN, "prices": "other"})["data"]
+
+
 def test_one_run_does_not_make_a_strategy_deterministic():
     setup = resolved(theirs={"source": "imported", "baselines": ["dji"]})["setups"]["theirs"]
     assert [strategy_of(setup, name)["deterministic"] for name in ("dji", "momentum", "ppo")] == [
@@ -89,6 +112,8 @@ def test_one_run_does_not_make_a_strategy_deterministic():
         ({"test": ["20190102", "2020-12-31"]}, "not a date"),
         ({"risk_free": 5}, "maximum of 1"),
         ({"not_comparable": {"pop": "why"}}, "Did you mean 'ppo'"),
+        ({"strategies": {"trend": {"extra_features": ["rsi_14"]}}}, "reads no features"),
+        ({"without": ["strategies.a2c"], "strategies": {"A2C": {"kind": "a2c"}}}, "differ only in case"),
         ({"baselines": ["ppo"]}, "Take it out of `baselines`"),
     ],
 )

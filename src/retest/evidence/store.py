@@ -6,15 +6,30 @@ from pathlib import Path
 
 from retest import git
 from retest.errors import BadInput, DamagedLab
-from retest.evidence.encoding import decode, encode, key_in
+from retest.evidence.encoding import KEY_SHAPE, decode, encode, key_in
 from retest.evidence.run import Run, RunKey
-from retest.files import FORMAT, Json, content_hash, now, parse_record, seal_holds, sealed, text_hash, to_json
+from retest.files import (
+    FORMAT,
+    Json,
+    check_shape,
+    content_hash,
+    now,
+    parse_record,
+    seal_holds,
+    sealed,
+    text_hash,
+    to_json,
+    well_formed,
+)
 from retest.lab import Lab, checked_name
 from retest.limits import MAX_RUNS
 from retest.protocol import registration
 from retest.protocol.registration import Registration
+from retest.protocol.specs import homeless
 
 INDEX = "index.json"
+_ENTRIES = {str: KEY_SHAPE | {"sha256": str, "registration": str, "time": str, "committed": bool | None}}
+_SHAPE = {"runs": _ENTRIES, "corrections": [{"time": str, "reason": str, "runs": _ENTRIES}]}
 
 
 @dataclass(frozen=True)
@@ -44,8 +59,10 @@ def read_index(lab: Lab, study: str) -> Index:
     if not path.exists():
         return Index({}, [])
     content = parse_record(path.read_bytes(), lab.name_of(path))
-    if not seal_holds(content):
-        raise DamagedLab(f"{lab.name_of(path)} was edited after retest wrote it. Restore it.")
+    with well_formed(lab.name_of(path)):
+        if not seal_holds(content):
+            raise DamagedLab(f"{lab.name_of(path)} was edited after retest wrote it. Restore it.")
+        check_shape(content, _SHAPE)
     return Index(content["runs"], content["corrections"])
 
 
@@ -67,9 +84,9 @@ def add(
         hashes = registration.read_hashes(lab, study)
         names = [file_name(run.key, run.source == "metrics") for run in runs]
         _check_new(index, names, runs, replace)
-        retired = set(retire)
-        old = [name for name, entry in index.runs.items() if key_in(entry) in retired]
-        old += [name for name in names if name in index.runs and name not in old]
+        if any(run.registration < len(hashes) for run in runs):
+            _check_still_planned(lab, study, runs)
+        old = _displaced(index, names, set(retire))
         files = _set_aside(lab, study, index, old, replace) if old else {}
         stamp = {"time": now(), "committed": git.is_committed(lab.claims(study, registration.FILE))}
         for name, run in zip(names, runs, strict=True):
@@ -94,9 +111,30 @@ def add(
         lab.commit({**files, lab.evidence(study, INDEX): to_json(sealed(content))})
 
 
-def _check_new(index: Index, names: list[str], runs: Sequence[Run], replace: str | None) -> None:
+def check_reason(replace: str | None) -> None:
     if replace is not None and not replace.strip():
         raise BadInput("--replace needs a reason, which the report lists under Corrections.")
+
+
+def _check_still_planned(lab: Lab, study: str, runs: Sequence[Run]) -> None:
+    plan = registration.read_history(lab, study)[-1].protocol.plan
+    for key in homeless(plan, ((run.key, run.source) for run in runs)):
+        raise BadInput(f"The plan was amended meanwhile, and no longer has {key}. Repeat the command.")
+
+
+def _displaced(index: Index, names: list[str], retired: set[RunKey]) -> dict[str, None]:
+    """The files to set aside. Imported weights take their delayed twins along, whatever replaces them."""
+    new = set(names)
+    weights = {key_in(e)[:3] for name, e in index.runs.items() if name in new and e["source"] == "weights"}
+    return dict.fromkeys(
+        name
+        for name, entry in index.runs.items()
+        if name in new or key_in(entry) in retired or (entry["variant"] and key_in(entry)[:3] in weights)
+    )
+
+
+def _check_new(index: Index, names: list[str], runs: Sequence[Run], replace: str | None) -> None:
+    check_reason(replace)
     if len(index.runs.keys() | names) > MAX_RUNS:
         raise BadInput(f"A study holds at most {MAX_RUNS:,} runs. Split it in two.")
     seen = set()
@@ -116,7 +154,7 @@ def _check_new(index: Index, names: list[str], runs: Sequence[Run], replace: str
 
 
 def _set_aside(
-    lab: Lab, study: str, index: Index, names: list[str], reason: str | None
+    lab: Lab, study: str, index: Index, names: Iterable[str], reason: str | None
 ) -> dict[Path, bytes | None]:
     files: dict[Path, bytes | None] = {}
     moved = {}
@@ -132,13 +170,23 @@ def _set_aside(
 
 def load(lab: Lab, study: str, setup: str | None = None) -> list[Run]:
     """The current runs as stored, each checked against its hash."""
-    entries = {n: e for n, e in read_index(lab, study).runs.items() if setup in (None, e["setup"])}
-    return [decode(_checked_text(lab, study, name, entry), name) for name, entry in entries.items()]
+    numbers = {sha256: number for number, sha256 in enumerate(registration.read_hashes(lab, study), start=1)}
+    runs = []
+    for name, entry in read_index(lab, study).runs.items():
+        if setup in (None, entry["setup"]):
+            file = f"evidence/{study}/{name}"
+            run = decode(_checked_text(lab, study, name, entry), file)
+            listed = key_in(entry), entry["source"], numbers.get(entry["registration"])
+            if (run.key, run.source, run.registration) != listed:
+                raise DamagedLab(f"{file} is not the run that {INDEX} lists. Restore both.")
+            runs.append(run)
+    return runs
 
 
 def damage(lab: Lab, study: str, history: list[Registration]) -> list[str]:
     """Every run file that is edited, missing or unlisted, or was made under a registration now gone."""
-    listed = read_index(lab, study).files()
+    index = read_index(lab, study)
+    listed = index.files()
     problems = []
     for name, entry in listed.items():
         try:
@@ -147,17 +195,30 @@ def damage(lab: Lab, study: str, history: list[Registration]) -> list[str]:
             problems.append(str(error))
     folder = lab.evidence(study)
     for path in sorted(folder.rglob("*.json")):
-        if path.relative_to(folder).as_posix() not in listed and path != folder / INDEX:
+        if path.relative_to(folder).as_posix() not in listed and path != folder / INDEX and not path.is_dir():
             problems.append(f"{lab.name_of(path)} is not in {INDEX}, so retest did not put it there.")
     if {entry["registration"] for entry in listed.values()} - {entry.sha256 for entry in history}:
         problems.append(
             f"claims/{study}/{registration.FILE} lacks a registration that runs were made under. Restore it."
         )
+    elif history:
+        current = ((key_in(entry), entry["source"]) for entry in index.runs.values())
+        with well_formed(f"claims/{study}/{registration.FILE}"):
+            strays = homeless(history[-1].protocol.plan, current)
+        problems += [
+            f"evidence/{study}/{INDEX} lists {key}, which the plan lacks. Restore it." for key in strays
+        ]
     return problems
 
 
+def require_intact(lab: Lab, study: str, history: list[Registration]) -> None:
+    if problems := damage(lab, study, history):
+        raise DamagedLab("\n".join(problems))
+
+
 def _checked_text(lab: Lab, study: str, name: str, entry: Json) -> bytes:
-    path = lab.evidence(study, name)
+    with well_formed(f"evidence/{study}/{INDEX}"):
+        path = lab.evidence(study, name)
     if not path.is_file():
         raise DamagedLab(f"{lab.name_of(path)} is missing. Restore it.")
     text = path.read_bytes()

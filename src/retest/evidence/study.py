@@ -6,14 +6,20 @@ from itertools import pairwise
 
 import numpy as np
 
-from retest.errors import DamagedLab
 from retest.evidence import store
 from retest.evidence.encoding import key_in
-from retest.evidence.run import Run, RunKey
-from retest.files import Json, content_hash
+from retest.evidence.run import RISK_FREE, Run, RunKey
+from retest.files import Json, content_hash, well_formed
 from retest.lab import Lab
 from retest.protocol import Protocol
-from retest.protocol.registration import Registration, field_changes, protocol_changes, require_registered
+from retest.protocol.plan import strategy_of
+from retest.protocol.registration import (
+    FILE,
+    Registration,
+    field_changes,
+    protocol_changes,
+    require_registered,
+)
 from retest.protocol.specs import planned_runs, run_spec, setup_spec
 
 _ENGINE = ("run", "weights")
@@ -33,14 +39,14 @@ class Study:
 
 def load_study(lab: Lab, study: str) -> Study:
     history = require_registered(lab, study)
-    if problems := store.damage(lab, study, history):
-        raise DamagedLab("\n".join(problems))
-    index = store.read_index(lab, study)
-    stale = stale_runs(index, history)
-    runs = _merged([run for run in store.load(lab, study) if run.key not in stale])
-    protocol = history[-1].protocol
-    labels = {name: _label(name, runs, history) for name in protocol.plan["setups"]}
-    return Study(protocol, runs, labels, history, _provenance(history, index, runs, stale))
+    store.require_intact(lab, study, history)
+    index, stored, protocol = store.read_index(lab, study), store.load(lab, study), history[-1].protocol
+    # Only the last registration has been compared with a valid plan.
+    with well_formed(f"claims/{study}/{FILE}"):
+        stale = stale_runs(index, history)
+        runs = _merged([run for run in stored if run.key not in stale])
+        labels = {name: _label(name, runs, history) for name in protocol.plan["setups"]}
+        return Study(protocol, runs, labels, history, _provenance(history, index, runs, stale))
 
 
 def stale_runs(index: store.Index, history: list[Registration]) -> set[RunKey]:
@@ -56,6 +62,17 @@ def stale_runs(index: store.Index, history: list[Registration]) -> set[RunKey]:
         for entry in index.runs.values()
         if entry["source"] in _ENGINE and changed(entry["registration"], entry["setup"], entry["strategy"])
     }
+
+
+def renewal(study: str, plan: Json, key: RunKey) -> str:
+    """The command that replaces a stale run."""
+    if (
+        key.strategy == RISK_FREE
+        or strategy_of(plan["setups"][key.setup], key.strategy)["kind"] != "imported"
+    ):
+        return f'retest run {study} --replace "WHY"'
+    place = f"--setup {key.setup} --strategy {key.strategy}"
+    return f'retest import {study} {place} --weights FILE --decided WHEN --replace "WHY"'
 
 
 def missing_runs(index: store.Index, history: list[Registration]) -> list[RunKey]:
@@ -77,13 +94,17 @@ def _merged(runs: list[Run]) -> list[Run]:
 
 
 def _label(setup: str, runs: list[Run], history: list[Registration]) -> str:
+    specs = [setup_spec(entry, setup) for entry in history]
+    # When the setup took the form that it has in each registration. Amending prose does not move that.
+    since = [history[0].time]
+    for entry, (before, after) in zip(history[1:], pairwise(specs), strict=True):
+        since.append(since[-1] if before == after else entry.time)
     for run in runs:
         if run.key.setup == setup and run.source != "run":
-            registered = np.datetime64(history[run.registration - 1].time[:10])
+            registered = np.datetime64(since[run.registration - 1][:10])
             if run.dates is None or run.dates[1] <= registered:
                 return "post-hoc"
-    first = setup_spec(history[0], setup)
-    return "preregistered" if all(setup_spec(later, setup) == first for later in history[1:]) else "amended"
+    return "preregistered" if all(spec == specs[0] for spec in specs) else "amended"
 
 
 def _provenance(history: list[Registration], index: store.Index, runs: list[Run], stale: set[RunKey]) -> Json:
@@ -93,6 +114,8 @@ def _provenance(history: list[Registration], index: store.Index, runs: list[Run]
     for run in runs:
         for library, version in run.record.get("versions", {}).items():
             versions.setdefault(library, set()).add(version)
+        for module, hashes in run.record.get("code_sha256", {}).items():
+            versions.setdefault(f"{module} (source hash)", set()).update(sha256[:12] for sha256 in hashes)
     return {
         "registrations": [
             {key: getattr(entry, key) for key in ("number", "time", "commit", "sha256", "reason")}
@@ -116,7 +139,18 @@ def _provenance(history: list[Registration], index: store.Index, runs: list[Run]
 
 
 def _committed(index: store.Index, setup: str) -> bool | None:
-    answers = [entry["committed"] for entry in index.runs.values() if entry["setup"] == setup]
+    """Replaced runs count too. One made outside the repository is later than a commit seen before it."""
+    entries = index.files().values()
+    seen: dict[str, str] = {}
+    for entry in sorted(entries, key=lambda entry: entry["time"]):
+        if entry["committed"]:
+            seen.setdefault(entry["registration"], entry["time"])
+
+    def answer(entry: Json) -> bool | None:
+        follows = entry["registration"] in seen and seen[entry["registration"]] < entry["time"]
+        return True if entry["committed"] is None and follows else entry["committed"]
+
+    answers = [answer(entry) for entry in entries if entry["setup"] == setup]
     return all(answers) if any(answer is not None for answer in answers) else None
 
 

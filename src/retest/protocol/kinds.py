@@ -13,3 +13,4 @@ BASELINES = (
 )
 LEARNERS = ("a2c", "ppo", "ddpg", "td3", "sac", "dqn", "double-dqn", "reinforce", "lstm")
 KINDS = (*BASELINES, *LEARNERS, "custom", "imported")
+FEATURELESS = (*BASELINES, "imported")

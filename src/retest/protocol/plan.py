@@ -6,11 +6,12 @@ from typing import Any
 from retest.errors import BadInput
 from retest.files import Json
 from retest.protocol.kinds import BASELINES, KINDS, LEARNERS
-from retest.protocol.plan_checks import check_plan, check_setup
+from retest.protocol.plan_checks import check_plan, check_setup, check_size
 from retest.protocol.schema import PLAN, suggestion, validate, with_defaults
 
 _SETUP = f"{PLAN}#/$defs/setup"
 _NOT_INHERITED = ("title", "contrast")
+_ENGINE_KEYS = ("tickers", "universe", "environment", "execution", "test_execution", "features")
 _DEFAULT_SEEDS = 10
 FILE = "preregistration.toml"
 
@@ -25,6 +26,7 @@ def resolve_plan(raw: Json, claims: Json, file: str = FILE) -> Json:
     for name in raw["setups"]:
         merged = _inherited(raw["setups"], name, file, [])
         plan["setups"][name] = resolve_setup(merged, name, file, list(dict.fromkeys(versus)))
+        check_size(plan["setups"], file)
     if len(plan["setups"]) == 1:
         plan.setdefault("primary", next(iter(plan["setups"])))
     for name in data_names(plan["setups"]):
@@ -48,7 +50,21 @@ def resolve_setup(raw: Json, name: str = "main", file: str = FILE, versus: list[
             )
         _fill_by_kind(strategy, label, label in setup["baselines"])
     check_setup(setup, f"{file}: setups.{name}")
+    if "prices" not in setup:
+        _refuse_engine_keys(setup, f"{file}: setups.{name}")
     return setup
+
+
+def _refuse_engine_keys(setup: Json, where: str) -> None:
+    """Without prices nothing is traded, and a report would show a fee that no curve had paid."""
+    defaults = with_defaults({}, _SETUP)
+    keys = [key for key in _ENGINE_KEYS if setup.get(key) != defaults.get(key)]
+    keys += [f"strategies.{name}.execution" for name, own in setup["strategies"].items() if own["execution"]]
+    if keys:
+        raise BadInput(
+            f"{where}.{keys[0]}: this has no effect on imported curves. Remove it, and describe how they "
+            "were made under `assumed`; or add `prices` and `test`, to trade baselines or weights."
+        )
 
 
 def strategy_of(setup: Json, name: str) -> Json:
@@ -68,7 +84,8 @@ def data_names(part: Any) -> list[str]:
         return []
     own = [part[key] for key in ("prices", "data") if isinstance(part.get(key), str)]
     # A custom strategy's parameters are its own business, whatever they are called.
-    inner = [value for key, value in part.items() if key not in ("parameters", "not_comparable")]
+    skipped = "parameters" if isinstance(part.get("class"), str) else "not_comparable"
+    inner = [value for key, value in part.items() if key != skipped]
     return sorted({*own, *data_names(inner)})
 
 

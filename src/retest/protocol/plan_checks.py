@@ -5,8 +5,9 @@ from collections.abc import Iterable
 from retest.errors import BadInput
 from retest.evidence.run import RISK_FREE
 from retest.files import Json
+from retest.limits import MAX_RUNS
 from retest.protocol.claims import named_strategies
-from retest.protocol.kinds import BASELINES, LEARNERS
+from retest.protocol.kinds import BASELINES, FEATURELESS, LEARNERS
 from retest.protocol.schema import suggestion
 
 
@@ -18,6 +19,7 @@ def check_plan(plan: Json, claims: Json, file: str) -> None:
     _check_folder_names(setups, f"{file}: setups")
     claimed = {name for claim in claims["claims"] for name in named_strategies(claim)}
     planned = {name for setup in setups.values() for name in setup["strategies"]}
+    _check_folder_names(sorted(planned), f"{file}: strategies")
     for name, setup in setups.items():
         if "contrast" in setup and setup["contrast"] not in setups.keys() - {name}:
             raise BadInput(f"{file}: setups.{name}.contrast: {setup['contrast']!r} is not another setup.")
@@ -29,6 +31,15 @@ def check_plan(plan: Json, claims: Json, file: str) -> None:
             )
     if all(setup["source"] == "run" for setup in setups.values()):
         _check_claims_can_run(claims, planned, setups[plan["primary"]]["not_comparable"], file)
+
+
+def check_size(setups: Json, file: str) -> None:
+    strategies = (strategy for setup in setups.values() for strategy in setup["strategies"].values())
+    if sum(max(len(own["seeds"]), 1) * (1 + len(own["controls"])) for own in strategies) > MAX_RUNS:
+        raise BadInput(
+            f"{file}: setups.{list(setups)[-1]}: with it the plan passes the limit of {MAX_RUNS:,} runs, "
+            "controls included. Plan fewer seeds, or split the study in two."
+        )
 
 
 def _check_claims_can_run(claims: Json, planned: set[str], excused: Json, file: str) -> None:
@@ -63,7 +74,7 @@ def check_setup(setup: Json, where: str) -> None:
 
 
 def _check_strategy(name: str, strategy: Json, is_baseline: bool, where: str) -> None:
-    kind, deterministic = strategy["kind"], strategy["deterministic"]
+    kind, deterministic, features = strategy["kind"], strategy["deterministic"], strategy["extra_features"]
     problems = {
         "this name is kept for the risk-free curve. Choose another.": name == RISK_FREE,
         "training is random, so it cannot be `deterministic`.": kind in LEARNERS and deterministic,
@@ -71,6 +82,7 @@ def _check_strategy(name: str, strategy: Json, is_baseline: bool, where: str) ->
         "a strategy without randomness takes no `seeds`.": deterministic and strategy["seeds"],
         "list at least one seed.": not deterministic and kind != "imported" and not strategy["seeds"],
         "only a learner can have `controls`.": kind not in LEARNERS and strategy["controls"],
+        f"{kind} reads no features. Remove `extra_features`.": kind in FEATURELESS and features,
         "a baseline has no randomness. Take it out of `baselines`.": is_baseline and not deterministic,
     }
     for problem, found in problems.items():

@@ -4,12 +4,22 @@ from dataclasses import dataclass
 from typing import Any
 
 from retest.errors import BadInput, DamagedLab
-from retest.files import FORMAT, Json, parse_record, seal_holds, sealed, to_json
+from retest.files import FORMAT, Json, check_shape, parse_record, seal_holds, sealed, to_json, well_formed
 from retest.lab import Lab
 from retest.protocol import Protocol, load_protocol
 from retest.protocol.schema import CLAIMS, PLAN, with_defaults
 
 FILE = "registration.json"
+_ENTRY = {
+    "number": int,
+    "time": str,
+    "commit": str | None,
+    "reason": str | None,
+    "evidence_existed": [str],
+    "claims": {"claims": [{"id": str}]},
+    "plan": {"setups": {str: dict}},
+    "data": {str: {"sha256": str, "rows": int, "first": str, "last": str, "tickers": [str]}},
+}
 
 
 @dataclass(frozen=True)
@@ -29,7 +39,8 @@ class Registration:
 
 def read_history(lab: Lab, study: str) -> list[Registration]:
     """Every registration, oldest first; none if the study is unregistered."""
-    return [_registration(study, entry) for entry in _entries(lab, study)]
+    with well_formed(f"claims/{study}/{FILE}"):
+        return [_registration(study, entry) for entry in _entries(lab, study)]
 
 
 def read_hashes(lab: Lab, study: str) -> list[str]:
@@ -46,6 +57,7 @@ def appended(lab: Lab, study: str, entry: Json) -> tuple[bytes, list[Registratio
 
 
 def _registration(study: str, entry: Json) -> Registration:
+    check_shape(entry, _ENTRY)
     # Keys that retest has gained since get their defaults, which keep the earlier behaviour.
     protocol = Protocol(study, with_defaults(entry["claims"], CLAIMS), with_defaults(entry["plan"], PLAN))
     copied = ("number", "time", "commit", "reason", "sha256", "data", "evidence_existed")
@@ -61,7 +73,7 @@ def _entries(lab: Lab, study: str) -> list[Json]:
     entries: list[Json] = listed if isinstance(listed, list) and listed else [{}]
     previous = None
     for number, entry in enumerate(entries, start=1):
-        if not seal_holds(entry) or entry.get("previous") != previous:
+        if not seal_holds(entry) or (entry.get("previous"), entry.get("number")) != (previous, number):
             raise DamagedLab(f"{name}: registration {number} was edited after it was made. Restore the file.")
         previous = entry["sha256"]
     return entries

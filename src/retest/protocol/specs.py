@@ -1,5 +1,7 @@
 """Which parts of a registration determine a policy, a run and a verdict."""
 
+from collections.abc import Iterable
+
 from retest.evidence.run import RISK_FREE, RunKey
 from retest.files import Json
 from retest.protocol.kinds import LEARNERS
@@ -79,3 +81,16 @@ def planned_runs(plan: Json) -> list[RunKey]:
                 seeds = strategy["seeds"] or [None]
                 keys += [RunKey(setup_name, name, seed, variant) for variant in variants for seed in seeds]
     return keys
+
+
+def homeless(plan: Json, runs: Iterable[tuple[RunKey, str]]) -> list[RunKey]:
+    """Of these runs, each with its source, those that the plan has no place for."""
+    planned, setups = set(planned_runs(plan)), plan["setups"]
+
+    def may_import(key: RunKey) -> bool:
+        if key.setup not in setups:
+            return False
+        entry = setups[key.setup]["strategies"].get(key.strategy)
+        return entry["kind"] == "imported" if entry else setups[key.setup]["source"] == "imported"
+
+    return [key for key, source in runs if not (key in planned if source == "run" else may_import(key))]

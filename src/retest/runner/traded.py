@@ -45,11 +45,13 @@ def import_weights(
     subject = _subject(target, name)
     evaluator = Evaluator(subject.setup, name, subject.tables)
     tickers = {ticker.lower(): ticker for ticker in evaluator.task.market.tickers}
-    earlier = [] if replace else [run for run in target.stored if run.key.strategy == name]
-    seen = {run.record.get("weights_sha256"): str(run.key) for run in earlier}
+    earlier = [run for run in target.stored if run.key.strategy == name]
+    seeds = _seeds(target, name, paths, [] if replace else earlier)
+    kept = [run for run in earlier if not (replace and run.key.seed in seeds)]
+    seen = {run.record.get("weights_sha256"): str(run.key) for run in kept}
     runs: list[Run] = []
     readings = []
-    for path, seed in zip(paths, _seeds(target, name, paths, earlier), strict=True):
+    for path, seed in zip(paths, seeds, strict=True):
         weights = read_weights(path, spelling)
         readings.append(weights.attrs["reading"])
         weights = weights.rename(columns=lambda column: tickers.get(column.lower(), column))

@@ -32,6 +32,7 @@ def analyze(lab: Lab, name: str) -> Json:
     files[rendering.summary_path(lab, name)] = to_json(summary)
     files |= {lab.reports(name, "figures", figure): image for figure, image in images.items()}
     outdated = [path for path in lab.reports(name, "figures").glob("*") if path.name in drawn.keys() - images]
+    outdated += rendering.outdated_tables(lab, name, files)
     with lab.locked():
         files |= rendering.index_pages(lab, [summary, *rendering.stored_summaries(lab, but=name)])
         changed = {path: content for path, content in files.items() if not _holds(path, content)}

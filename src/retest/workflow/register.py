@@ -5,7 +5,7 @@ from pathlib import Path
 
 from retest import git
 from retest.analysis.power import planned_power
-from retest.errors import BadInput, DamagedLab
+from retest.errors import BadInput
 from retest.evidence import store
 from retest.evidence.encoding import key_in
 from retest.files import Json, now
@@ -13,7 +13,7 @@ from retest.lab import Lab
 from retest.protocol import Protocol, load_protocol, registration
 from retest.protocol.plan import data_names
 from retest.protocol.registration import Registration, describe_changes, field_changes, protocol_changes
-from retest.protocol.specs import planned_runs
+from retest.protocol.specs import homeless
 from retest.workflow.rendering import preregistration_page
 
 
@@ -31,8 +31,7 @@ def register(lab: Lab, study: str, amend: str | None = None) -> Registered:
     protocol = load_protocol(lab, study)
     with lab.locked():
         history = registration.read_history(lab, study)
-        if problems := store.damage(lab, study, history):
-            raise DamagedLab("\n".join(problems))
+        store.require_intact(lab, study, history)
         data = _describe_data(lab, protocol, history[-1].data if history else {})
         changes = _changes(history[-1], protocol, data) if history else []
         power = planned_power(protocol)
@@ -86,14 +85,13 @@ def _check_reason(study: str, changes: list[Json], amend: str | None) -> None:
 
 
 def _check_no_run_is_dropped(protocol: Protocol, index: store.Index) -> None:
-    planned = set(planned_runs(protocol.plan))
-    for entry in index.runs.values():
-        key = key_in(entry)
-        if key.setup not in protocol.plan["setups"] or (entry["source"] == "run" and key not in planned):
-            raise BadInput(
-                f"claims/{protocol.id}/preregistration.toml no longer has {key}, which has been run. "
-                "A result cannot be dropped: put it back, and mark it not_comparable if it should not count."
-            )
+    runs = {(key_in(entry), entry["source"]): None for entry in index.files().values()}
+    for key in homeless(protocol.plan, runs):
+        how = "run" if (key, "run") in runs else 'imported and needs kind = "imported"'
+        raise BadInput(
+            f"claims/{protocol.id}/preregistration.toml no longer has {key}, which has been {how}. "
+            "A result cannot be dropped: put it back, and mark it not_comparable if it should not count."
+        )
 
 
 def _check_engine_accepts(lab: Lab, protocol: Protocol) -> None:

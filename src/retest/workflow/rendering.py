@@ -10,10 +10,9 @@ from typing import Any
 from retest import report
 from retest.analysis import summarize
 from retest.analysis.power import planned_power
-from retest.errors import DamagedLab
 from retest.evidence import store
 from retest.evidence.study import Study
-from retest.files import Json, parse_record
+from retest.files import Json, parse_record, well_formed
 from retest.lab import Lab
 from retest.protocol.registration import Registration
 
@@ -77,12 +76,16 @@ def report_pages(
     return files | preregistration_page(lab, study.history)
 
 
+def outdated_tables(lab: Lab, study: str, pages: Mapping[Path, bytes]) -> list[Path]:
+    """Which tables there are depends on the evidence, so an earlier analysis may have left others."""
+    found = sorted(lab.reports(study, "tables").glob("*"))
+    return [path for path in found if path.suffix in (".csv", ".tex") and path not in pages]
+
+
 def index_pages(lab: Lab, summaries: Iterable[Json]) -> dict[Path, bytes]:
     """The index, and the lab's README if it has marked a place for the verdict table."""
-    try:
+    with well_formed("A study's summary.json, which `retest verify` will name,"):
         index = report.render_index(lab, summaries)
-    except (KeyError, TypeError) as error:
-        raise DamagedLab(f"A summary.json lacks {error}. `retest verify` will name it.") from error
     readme = lab.inside("README.md")
     if not readme.is_file() or not _README_TABLE.search(text := readme.read_bytes()):
         return index.files

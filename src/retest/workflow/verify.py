@@ -8,7 +8,7 @@ from pathlib import Path
 from retest import report
 from retest.errors import BadInput, RetestError
 from retest.evidence import store
-from retest.evidence.study import Study, load_study, missing_runs, stale_runs
+from retest.evidence.study import Study, load_study, missing_runs, renewal, stale_runs
 from retest.files import text_hash
 from retest.lab import Lab
 from retest.protocol import registration
@@ -44,7 +44,8 @@ def verify(lab: Lab, study: str | None = None) -> list[Check]:
 
 def _check(lab: Lab, name: str, required: bool) -> Check:
     try:
-        started = lab.evidence(name).exists() or rendering.summary_path(lab, name).exists()
+        pages = [lab.reports(name, page) for page in ("report.md", "report.html")]
+        started = any(map(Path.exists, [lab.evidence(name), rendering.summary_path(lab, name), *pages]))
         if not (required or started or lab.claims(name, registration.FILE).exists()):
             return Check(name, note="not registered yet, so there is nothing to verify")
         study = load_study(lab, name)
@@ -61,9 +62,11 @@ def _run_problems(lab: Lab, study: Study) -> list[str]:
     name = study.protocol.id
     index = store.read_index(lab, name)
     faults = {
-        f"is planned but missing. Make it with `retest run {name}`.": missing_runs(index, study.history),
-        f'predates an amendment. Use `retest run {name} --replace "WHY"`.': stale_runs(index, study.history),
+        f"is planned but missing. Make it with `retest run {name}`.": missing_runs(index, study.history)
     }
+    for key in sorted(stale_runs(index, study.history), key=str):
+        remedy = renewal(name, study.protocol.plan, key)
+        faults.setdefault(f"predates an amendment. Use `{remedy}`.", []).append(key)
     problems = []
     for fault, keys in faults.items():
         files = sorted(map(store.file_name, keys))
@@ -91,7 +94,13 @@ def _report_problems(lab: Lab, study: Study) -> list[str]:
         images[figure.name] = image = path.read_bytes() if path.is_file() else b""
         if not isinstance(drawn, dict) or rendering.figure_record(figure, image) != drawn.get(figure.name):
             problems.append(f"{lab.name_of(path)} is not the figure that {file} records. {remedy}")
-    return problems or _differing(lab, rendering.report_pages(lab, study, stored, figures, images), name)
+    if problems:
+        return problems
+    pages = rendering.report_pages(lab, study, stored, figures, images)
+    return _differing(lab, pages, name) + [
+        f"{lab.name_of(path)} is not a table that the evidence gives. {remedy}"
+        for path in rendering.outdated_tables(lab, name, pages)
+    ]
 
 
 def _differing(lab: Lab, expected: Mapping[Path, bytes], study: str) -> list[str]:
