@@ -288,3 +288,28 @@ def test_a_changing_universe_is_traded(kind, cash):
     ledger = ledger_in_test(task, trained(task))
     assert np.isfinite(ledger.equity).all()
     assert not {"non-finite-action", "untradable-target"} & set(ledger.flags)
+
+
+@pytest.mark.parametrize(
+    "damage", [lambda saved: saved[:-100], lambda saved: saved.replace(b"state", b"stale")]
+)
+def test_a_damaged_checkpoint_is_passed_over(tmp_path, monkeypatch, damage):
+    monkeypatch.setattr(checkpoint, "SECONDS_BETWEEN_SAVES", 0)
+    saved = checkpoint.Checkpoint(path := tmp_path / "saved", "call")
+    saved.save_if_due("state")
+    assert saved.load() == "state"
+    path.write_bytes(damage(path.read_bytes()))
+    assert saved.load() is None
+
+
+def test_a_disk_that_fills_during_a_save_is_reported_as_such(tmp_path, monkeypatch):
+    class Small(io.BytesIO):
+        def write(self, content):
+            if self.tell() + len(content) > 10_000:
+                raise OSError(28, "No space left on device")
+            return super().write(content)
+
+    monkeypatch.setattr(checkpoint, "SECONDS_BETWEEN_SAVES", 0)
+    with monkeypatch.context() as patch, pytest.raises(OSError, match="No space"):
+        patch.setattr(type(tmp_path), "open", lambda *_: Small())
+        checkpoint.Checkpoint(tmp_path / "saved", "call").save_if_due(np.zeros(10_000))

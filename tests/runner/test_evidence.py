@@ -1,5 +1,8 @@
 """What ends up in the record."""
 
+import hashlib
+import sys
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -26,7 +29,7 @@ class Leaking:
 
 class Crashing:
     def decide(self, view):
-        raise RuntimeError("a typo")
+        raise FileNotFoundError("a typo")
 """
 
 
@@ -44,6 +47,32 @@ def test_a_leaking_strategy_cannot_hold(tmp_path):
     assert verdict["setups"]["main"]["p_value"] < 0.01
     assert verdict["verdict"] == "partly"
     assert "look-ahead" in verdict["reason"]
+
+
+def test_a_change_to_the_users_code_shows_in_the_report(tmp_path):
+    planted_lab(tmp_path, CLAIMS, 'mine = { kind = "custom", seeds = 1, settings.class = "own:Even" }')
+    source = "class Even:\n    def __init__(self, seed): ...\n    def decide(self, view): return [0.25] * 4\n"
+    hashes = []
+    for seeds, text in enumerate([source, source + "# Changed.\n"], start=1):
+        (tmp_path / "own.py").write_text(text)
+        hashes.append(hashlib.sha256(text.encode()).hexdigest())
+        edit(plan_of(tmp_path), "seeds = 1", f"seeds = {seeds}")
+        api.register(STUDY, "Another seed." if seeds > 1 else None, tmp_path)
+        api.run(STUDY, jobs=1, lab=tmp_path)
+    recorded = [run.record.get("code_sha256") for run in api.runs(STUDY, tmp_path)]
+    assert recorded == [None, *({"own": [sha256]} for sha256 in hashes)]
+    api.analyze(STUDY, tmp_path)
+    report = (tmp_path / "reports" / STUDY / "report.md").read_text(encoding="utf-8")
+    assert all(sha256[:12] in report for sha256 in hashes)
+
+
+def test_two_labs_in_one_process_each_get_their_own_module(tmp_path):
+    for name in ("first", "second"):
+        lab = planted_lab(tmp_path / name, CLAIMS, 'mine = { kind = "a2c" }')
+        (lab / "own.py").write_text(f"def {name}(bars):\n    return bars['close']\n")
+        edit(plan_of(lab), "features = [", f'features = [{{ function = "own:{name}" }}, ')
+        api.register(STUDY, lab=lab)
+        assert str(lab) not in sys.path
 
 
 def test_a_crash_is_reported_and_not_recorded(tmp_path):

@@ -59,6 +59,7 @@ def curves_in(folder, first_day="2020-01-01"):
         ("preregistration.toml", "features = [", 'features = ["rsii_14", ', "rsii_14"),
         ("preregistration.toml", 'prices = "prices"', 'prices = "prices"\ntickers = ["AAPL"]', "AAPL"),
         ("preregistration.toml", "ppo = {}", "ppo = { settings.selection.checkpoints = 5 }", "validation"),
+        ("preregistration.toml", "ppo = {}", "ppo = {}\ntrend.settings.lookback = 500", "needs 500 closes"),
     ],
     ids=lambda text: text[:30],
 )

@@ -5,13 +5,13 @@ import time
 from pathlib import Path
 from typing import Any
 
-from retest.files import FORMAT, content_hash
+from retest.files import FORMAT, content_hash, is_sound_archive
 
 SECONDS_BETWEEN_SAVES = 180.0
 
 
 class Checkpoint:
-    """The file is a pickle, for the ignored cache only. One that another `call` left is passed over."""
+    """The file is a pickle, for the ignored cache only. A damaged one, or another call's, is skipped."""
 
     def __init__(self, path: Path | None, call: Any) -> None:
         self._path = path
@@ -20,7 +20,7 @@ class Checkpoint:
 
     def load(self) -> Any:
         """The saved state, or None."""
-        if self._path is None or not self._path.exists():
+        if self._path is None or not self._path.exists() or not is_sound_archive(self._path):
             return None
         import torch
 
@@ -42,6 +42,11 @@ class Checkpoint:
                 file.flush()
                 os.fsync(file.fileno())
             draft.replace(self._path)
+        except RuntimeError as error:
+            # After a failed write torch fails again on closing its archive, which hides a full disk.
+            if isinstance(error.__context__, OSError):
+                raise error.__context__ from None
+            raise
         finally:
             draft.unlink(missing_ok=True)
         self._saved_at = time.monotonic()

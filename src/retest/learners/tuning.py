@@ -12,8 +12,8 @@ from retest.files import FORMAT, Json, content_hash, parse_record, to_json, writ
 from retest.learners.checks import check
 from retest.learners.policy import load
 from retest.learners.selection import validation_score
-from retest.learners.training import Trained, train
-from retest.learners.trials import tunable
+from retest.learners.training import Diverged, Trained, train
+from retest.learners.trials import trial_count, tunable
 from retest.market.types import Settings
 
 Attempt = Callable[[Json], float | None]
@@ -21,11 +21,16 @@ Attempt = Callable[[Json], float | None]
 
 
 def tune(
-    task: Task, strategy: Settings, device: str = "cpu", checkpoint: Path | None = None
+    task: Task,
+    strategy: Settings,
+    device: str = "cpu",
+    checkpoint: Path | None = None,
+    progress: Callable[[float], None] = lambda fraction: None,
 ) -> tuple[Json, Json]:
     """The settings to train with, and the record of every trial. Among equal scores the first trial wins.
 
     Finished trials are kept in `checkpoint`, and the one under way in a file beside it.
+    `progress` is as in `train`.
     """
     check(task, strategy)
     settings = dict(strategy["settings"])
@@ -36,14 +41,23 @@ def tune(
     )
     trials: list[Json] = []
 
+    def report(fraction: float) -> None:
+        progress((len(trials) + fraction) / trial_count(tuning))
+
     def attempt(values: Json) -> float | None:
         tried = {key: value for key, value in {**settings, **values}.items() if key != "walk_forward"}
         key = content_hash([tried, tuning["seeds"]])
         if key not in scores:
             under_way = checkpoint and checkpoint.with_name(f"{checkpoint.name}.trial")
-            scores[key] = _score(past, {**strategy, "settings": tried}, tuning["seeds"], device, under_way)
-            if checkpoint:
+            trial = {**strategy, "settings": tried}
+            results = train(
+                past, trial, tuning["seeds"], device=device, checkpoint=under_way, progress=report
+            )
+            scores[key] = _score(past, trial, results)
+            if checkpoint and under_way:
                 write_atomically(checkpoint, to_json({"format": FORMAT, **scores}))
+                under_way.unlink(missing_ok=True)
+            report(1)
         trials.append({"values": values, "score": scores[key]})
         score: float | None = scores[key]
         return score
@@ -63,12 +77,9 @@ def tune(
     }
 
 
-def _score(
-    task: Task, strategy: Settings, seeds: list[int], device: str, checkpoint: Path | None
-) -> float | None:
-    results = train(task, strategy, seeds, device=device, checkpoint=checkpoint)
+def _score(task: Task, strategy: Settings, results: list[Trained | Diverged]) -> float | None:
     policies = [load(task, strategy, result.policy) for result in results if isinstance(result, Trained)]
-    if len(policies) < len(seeds):
+    if len(policies) < len(results):
         return None
     return round(
         statistics.fmean(validation_score(task, policy, strategy["settings"]) for policy in policies), 9

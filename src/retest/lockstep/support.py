@@ -1,14 +1,13 @@
 """Refuses what a cohort would otherwise train differently from what was asked."""
 
-import re
 from collections.abc import Sequence
 
-import torch
 from gymnasium import spaces
 from stable_baselines3 import A2C, DDPG, DQN, PPO, SAC, TD3
 from stable_baselines3.common.noise import NormalActionNoise, OrnsteinUhlenbeckActionNoise
 from torch import nn
 
+from retest.devices import require_device
 from retest.errors import BadInput
 from retest.lockstep.environment import BatchEnv
 from retest.lockstep.models import Recipe
@@ -33,7 +32,7 @@ def check(recipe: Recipe, env: BatchEnv, seeds: Sequence[int]) -> None:
     name, settings = recipe.algorithm.__name__, recipe.hyperparameters
     if not seeds:
         raise BadInput(f"{name} was given no seeds; give at least one")
-    _check_device(recipe.device)
+    require_device(recipe.device)
     activation = settings.get("policy_kwargs", {}).get("activation_fn", nn.ReLU)
     if activation not in (nn.ReLU, nn.Tanh):
         raise BadInput(f"{name}: activation_fn is {activation.__name__}; use ReLU or Tanh")
@@ -44,13 +43,6 @@ def check(recipe: Recipe, env: BatchEnv, seeds: Sequence[int]) -> None:
         raise BadInput(f"{name} explores over a fraction of its budget; give total_steps")
     if len(seeds) > 1 and (obstacle := _obstacle_to_lockstep(recipe, env)):
         raise BadInput(f"{name}: {obstacle} cannot be trained in a cohort of {len(seeds)}; use a cohort of 1")
-
-
-def _check_device(device: str) -> None:
-    if not re.fullmatch(r"cpu|cuda(:\d+)?", device):
-        raise BadInput(f"the device is {device!r}; use cpu, cuda or cuda:N")
-    if device != "cpu" and int(device.partition(":")[2] or 0) >= torch.cuda.device_count():
-        raise BadInput(f"the device is {device!r}, but torch finds {torch.cuda.device_count()} GPUs; use cpu")
 
 
 def _obstacle_to_lockstep(recipe: Recipe, env: BatchEnv) -> str | None:

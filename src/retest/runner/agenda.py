@@ -1,11 +1,11 @@
 """Turning the runs that a study lacks into work."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from importlib.metadata import version
 from pathlib import Path
 
 from retest.evidence.run import RISK_FREE, RunKey
-from retest.files import Json, content_hash
+from retest.files import content_hash
 from retest.lab import Lab
 from retest.learners import estimate
 from retest.protocol.kinds import LEARNERS
@@ -13,13 +13,14 @@ from retest.protocol.registration import Registration
 from retest.protocol.specs import training_spec
 from retest.runner.inputs import RegisteredData, Subject
 from retest.runner.policies import PolicyShelf
+from retest.runner.recorder import Recorder
 from retest.runner.work import Testing, Training, Tuning, Work
 
 _SECONDS_A_TEST = 0.4
 _SEEDS_A_TEST_JOB = 10
 
 
-def shelf_of(lab: Lab, registration: Registration, key: RunKey) -> PolicyShelf | None:
+def _shelf_of(lab: Lab, registration: Registration, key: RunKey) -> PolicyShelf | None:
     strategy = registration.protocol.plan["setups"][key.setup]["strategies"].get(key.strategy)
     if strategy is None or strategy["kind"] not in LEARNERS:
         return None
@@ -31,10 +32,14 @@ def agenda(
     lab: Lab,
     registration: Registration,
     keys: Sequence[RunKey],
+    recorder: Recorder,
     device: str,
-    retrain: Collection[RunKey] = (),
+    afresh: bool,
 ) -> list[Work]:
-    """The work that makes these runs. A policy that several of them need is trained once."""
+    """The work that makes these runs. A policy that several of them need is trained once.
+
+    With `afresh`, nothing that was tuned or trained before is used.
+    """
     data = RegisteredData(lab, registration)
     study = registration.protocol.id
     groups: dict[RunKey, list[RunKey]] = {}
@@ -47,24 +52,19 @@ def agenda(
     promised: set[tuple[str, int | None]] = set()
     for group, members in groups.items():
         subject = data.subject(group.setup, group.strategy)
-        shelf = shelf_of(lab, registration, group)
+        shelf = _shelf_of(lab, registration, group)
         for seeds in _cohorts(subject, members):
             wanted = [key for key in members if key.seed in seeds]
             label = _label("test", group, seeds)
-            work.append(Testing(label, _SECONDS_A_TEST * len(wanted), subject, lab, study, wanted, shelf))
+            work.append(Testing(label, _SECONDS_A_TEST * len(wanted), subject, recorder, wanted, shelf))
             if shelf is None:
                 continue
-            lacking = [
-                seed
-                for seed in seeds
-                if seed is not None
-                and (shelf.recipe, seed) not in promised
-                and (group._replace(seed=seed) in retrain or not shelf.has(seed))
-            ]
-            if lacking:
+            unpromised = [seed for seed in seeds if seed is not None and (shelf.recipe, seed) not in promised]
+            if lacking := unpromised if afresh else _lacking(study, shelf, unpromised, device):
                 promised.update((shelf.recipe, seed) for seed in lacking)
-                tuned = shelf_of(lab, registration, group._replace(variant="")) or shelf
-                if _needs_tuning(subject.strategy, tuned) and (tuned.recipe, None) not in promised:
+                tuned = _shelf_of(lab, registration, group._replace(variant="")) or shelf
+                untuned = "tuning" in subject.strategy["settings"] and (afresh or tuned.tuning() is None)
+                if untuned and (tuned.recipe, None) not in promised:
                     promised.add((tuned.recipe, None))
                     seconds = estimate.tuning_seconds(subject.strategy)
                     folder = _folder(study, tuned, [], device)
@@ -85,8 +85,11 @@ def _cohorts(subject: Subject, members: list[RunKey]) -> Iterator[list[int | Non
             yield seeds
 
 
-def _needs_tuning(strategy: Json, shelf: PolicyShelf) -> bool:
-    return "tuning" in strategy["settings"] and shelf.tuning() is None
+def _lacking(study: str, shelf: PolicyShelf, seeds: list[int], device: str) -> list[int]:
+    """A cohort that was shelved in part, or damaged since, is made whole, since it would round otherwise."""
+    damaged = [seed for seed in seeds if shelf.discard_if_damaged(seed)]
+    lacking = [seed for seed in seeds if not shelf.has(seed)]
+    return seeds if lacking and (damaged or _folder(study, shelf, seeds, device).exists()) else lacking
 
 
 def _training(

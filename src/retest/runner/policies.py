@@ -6,7 +6,7 @@ import zipfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from retest.files import FORMAT, Json, parse_record, to_json, write_atomically
+from retest.files import FORMAT, Json, is_sound_archive, parse_record, to_json, write_atomically
 from retest.lab import Lab
 
 
@@ -47,6 +47,12 @@ class PolicyShelf:
             about = parse_record(archive.read("about.json"), str(path))
             return Policy(seed, archive.read("weights.npz"), about["record"], about["failure"])
 
+    def discard_if_damaged(self, seed: int) -> bool:
+        path = self._path(f"seed-{seed}.zip")
+        if damaged := path.exists() and not is_sound_archive(path):
+            self.discard(seed)
+        return damaged
+
     def discard(self, seed: int) -> None:
         self._path(f"seed-{seed}.zip").unlink(missing_ok=True)
 
@@ -57,3 +63,6 @@ class PolicyShelf:
 
     def put_tuning(self, tuning: Json) -> None:
         write_atomically(self._path("tuning.json"), to_json({"format": FORMAT, **tuning}))
+
+    def discard_tuning(self) -> None:
+        self._path("tuning.json").unlink(missing_ok=True)

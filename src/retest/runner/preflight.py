@@ -1,32 +1,51 @@
 """Whether the engine could run a plan on its data. Nothing is trained or traded."""
 
-from retest import learners
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from retest import learners, strategies
 from retest.data import store
 from retest.engine.task import build_task
 from retest.errors import BadInput
 from retest.lab import Lab
 from retest.market.windows import span_of
 from retest.protocol import Protocol
-from retest.protocol.kinds import LEARNERS
+from retest.protocol.kinds import BASELINES, LEARNERS
 from retest.protocol.plan import data_names
-from retest.runner.inputs import Subject
+from retest.runner.inputs import PLACEBO_SEED, Subject
 from retest.runner.recording import days_of_test, factor_returns, risk_free_returns
-from retest.runner.workers import make_importable
 
 
 def check_setups(lab: Lab, protocol: Protocol) -> None:
     """A setup whose data is not in the cache is passed over: it was checked when that data was registered."""
-    make_importable(lab.root)
     setups = protocol.plan["setups"]
     tables = {name: store.load(lab, name) for name in data_names(setups) if store.exists(lab, name)}
     for name, setup in setups.items():
         if "prices" in setup and "test" in setup and tables.keys() >= set(data_names(setup)):
             try:
-                _check_setup(Subject(name, "", setup, tables, {}, 0))
+                with _importing_from(lab.root):
+                    _check_setup(Subject(name, "", setup, tables, {}, 0))
             except BadInput as error:
                 raise BadInput(
                     f"claims/{protocol.id}/preregistration.toml: setups.{name}: {error}"
                 ) from error
+
+
+@contextmanager
+def _importing_from(folder: Path) -> Iterator[None]:
+    """Leaves nothing behind: a notebook may go on to another lab, whose modules have the same names."""
+    path, loaded = list(sys.path), set(sys.modules)
+    sys.path.append(str(folder))
+    try:
+        yield
+    finally:
+        sys.path[:] = path
+        for name in sys.modules.keys() - loaded:
+            top = folder / name.partition(".")[0]
+            if top.with_suffix(".py").exists() or (top / "__init__.py").exists():
+                del sys.modules[name]
 
 
 def _check_setup(subject: Subject) -> None:
@@ -41,8 +60,12 @@ def _check_setup(subject: Subject) -> None:
         task = build_task(setup, name, subject.tables)
         task.require_tradable(*span_of(task.market.dates, setup["test"]))
         task.desk(1, testing=True)
+        if strategy["kind"] in BASELINES:
+            strategies.build(task, strategy, None)
         if strategy["kind"] not in LEARNERS:
             continue
+        if "placebo" in strategy["controls"]:
+            build_task(setup, name, subject.tables, PLACEBO_SEED)
         learners.check(task, strategy)
         if strategy["extra_features"] not in checked:
             checked.append(strategy["extra_features"])

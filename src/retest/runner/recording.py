@@ -10,6 +10,7 @@ from retest.evidence.run import Run, RunKey, Source
 from retest.files import Json
 from retest.market.tables import Dated, Grid
 from retest.market.types import Dates, Floats
+from retest.market.user_code import source_hashes
 from retest.market.windows import span_of
 from retest.runner.inputs import Subject
 from retest.runner.versions import library_versions
@@ -29,7 +30,15 @@ def record_of(subject: Subject, extra: Json) -> Json:
     settings = {key: subject.setup[key] for key in _SETTINGS if key in subject.setup}
     settings["strategy"] = {key: subject.strategy[key] for key in ("kind", "execution", "settings")}
     shared = {"settings": settings, "data_sha256": subject.data_sha256}
-    return {**shared, "versions": library_versions(training=False), **extra}
+    record = {**shared, "versions": library_versions(training=False), **extra}
+    # A cached policy may have been trained on an earlier version of a feature's code.
+    trained = record.pop("trained_code_sha256", {})
+    if code := source_hashes(subject.setup, subject.strategy):
+        record["code_sha256"] = {
+            module: list(dict.fromkeys([trained.get(module, sha256), sha256]))
+            for module, sha256 in code.items()
+        }
+    return record
 
 
 def run_from(subject: Subject, key: RunKey, source: Source, evaluation: Evaluation, extra: Json) -> Run:

@@ -1,24 +1,26 @@
 """`retest run`: make the runs that a registered plan lacks."""
 
 import importlib.util
-import re
 from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass, field
 
 from filelock import FileLock, Timeout
 
-from retest.errors import BadInput, DamagedLab
+from retest.devices import check_device_name, require_device
+from retest.errors import BadInput
 from retest.evidence import store
+from retest.evidence.encoding import key_in
 from retest.evidence.run import RISK_FREE, RunKey
-from retest.evidence.study import stale_runs
+from retest.evidence.study import renewal, stale_runs
 from retest.lab import Lab
 from retest.protocol.registration import Registration, require_registered
 from retest.protocol.schema import suggestion
 from retest.protocol.specs import planned_runs
-from retest.runner.agenda import agenda, shelf_of
+from retest.runner.agenda import agenda
+from retest.runner.recorder import Recorder
 from retest.runner.schedule import Progress, carry_out
-from retest.runner.work import Testing, Work
+from retest.runner.work import Learning, Testing, Work
 from retest.runner.workers import ClusterWorkers, LocalWorkers, Workers
 
 
@@ -52,10 +54,12 @@ def run(
     report: Callable[[Progress], None] = lambda progress: None,
     on_wait: Callable[[], None] = lambda: None,
 ) -> Outcome:
-    if not re.fullmatch(r"cpu|cuda(:\d+)?", options.device):
-        raise BadInput(f"--device {options.device!r} is not known. Use cpu, cuda or cuda:N.")
+    check_device_name(options.device)
+    store.check_reason(options.replace)
+    if options.jobs is not None and options.jobs < 1:
+        raise BadInput(f"--jobs is {options.jobs}. Give 1 or more.")
     if options.dry_run:
-        return Outcome(_listed(_prepare(lab, study, options)[0]))
+        return Outcome(_listed(_prepare(lab, study, options, Recorder(lab, study))[0]))
     require_registered(lab, study)
     turn = FileLock(lab.inside(lab.cache, f"run-{study}.lock"))
     try:
@@ -70,7 +74,8 @@ def run(
 
 
 def _run(lab: Lab, study: str, options: RunOptions, report: Callable[[Progress], None]) -> Outcome:
-    work, retire = _prepare(lab, study, options)
+    recorder = Recorder(lab, study)
+    work, retire = _prepare(lab, study, options, recorder)
     if not work:
         return Outcome([])
     if not options.scheduler:
@@ -80,9 +85,14 @@ def _run(lab: Lab, study: str, options: RunOptions, report: Callable[[Progress],
         if options.scheduler
         else LocalWorkers(lab, options.jobs)
     )
-    with closing(workers):
+
+    def store_and_report(progress: Progress) -> None:
+        recorder.store_if_due()
+        report(progress)
+
+    with closing(recorder), closing(workers):
         retire()
-        errors = carry_out(work, workers, report)
+        errors = carry_out(work, workers, store_and_report)
     made = [run for item in work if isinstance(item, Testing) for run in item.made]
     failed = {run.key: run.failure for run in made if run.failure}
     return Outcome(_listed(work), [run.key for run in made], failed, errors)
@@ -92,36 +102,65 @@ def _listed(work: list[Work]) -> list[tuple[str, float]]:
     return [(item.label, item.seconds * (1 - item.fraction())) for item in work]
 
 
-def _prepare(lab: Lab, study: str, options: RunOptions) -> tuple[list[Work], Callable[[], None]]:
+def _prepare(
+    lab: Lab, study: str, options: RunOptions, recorder: Recorder
+) -> tuple[list[Work], Callable[[], None]]:
     """The work, and the step that sets replaced runs aside once nothing can refuse any more."""
-    history = require_registered(lab, study)
-    if problems := store.damage(lab, study, history):
-        raise DamagedLab("\n".join(problems))
-    registration, index = history[-1], store.read_index(lab, study)
-    chosen = _chosen(registration, options)
-    stored = index.keys()
-    stale = stale_runs(index, history).intersection(chosen)
-    if stale and options.replace is None:
-        raise BadInput(
-            f"{len(stale)} runs, such as {min(map(str, stale))}, were made with settings since "
-            f'amended. To run them again and keep the old ones: `retest run {study} --replace "WHY"`.'
-        )
-    # Repeating an interrupted --replace resumes it.
-    resumed = bool(index.corrections) and index.corrections[-1]["reason"] == options.replace
-    afresh = set() if stale or resumed or options.replace is None else stored.intersection(chosen)
-    old = stale | afresh
-    work = agenda(
-        lab, registration, [k for k in chosen if k not in stored or k in old], options.device, afresh
-    )
+    with lab.locked():
+        history = require_registered(lab, study)
+        store.require_intact(lab, study, history)
+        index = store.read_index(lab, study)
+    chosen, stored = _chosen(history[-1], options), index.keys()
+    old, afresh = _to_replace(history, index, chosen, options)
+    keys = [key for key in chosen if key not in stored or key in old]
+    work = agenda(lab, history[-1], keys, recorder, options.device, afresh)
 
     def retire() -> None:
+        # In this order, an interruption cannot leave the old policies for the new runs.
+        for item in work:
+            if afresh and isinstance(item, Learning):
+                item.forget()
         if old:
             store.add(lab, study, [], options.replace, retire=old)
-        for key in afresh:
-            if key.seed is not None and (shelf := shelf_of(lab, registration, key)):
-                shelf.discard(key.seed)
 
     return work, retire
+
+
+def _to_replace(
+    history: list[Registration], index: store.Index, chosen: list[RunKey], options: RunOptions
+) -> tuple[set[RunKey], bool]:
+    """The stored runs to make again, and whether to train for them afresh."""
+    protocol, all_stale = history[-1].protocol, stale_runs(index, history)
+    if stale := all_stale.intersection(chosen):
+        if options.replace is None:
+            raise BadInput(
+                f"{len(stale)} runs, such as {min(map(str, stale))}, were made with settings since amended. "
+                f'To run them again and keep the old ones: `retest run {protocol.id} --replace "WHY"`.'
+            )
+        return stale, False
+    if options.replace is None or _resumes(index, chosen, options.replace):
+        return set(), False
+    if all_stale and not (options.setups or options.strategies):
+        key = min(all_stale, key=str)
+        raise BadInput(
+            f"Only imported weights are stale, such as {key}. "
+            f"Use `{renewal(protocol.id, protocol.plan, key)}`. "
+            "To redo other runs, choose them with --setup or --strategy."
+        )
+    old = index.keys().intersection(chosen)
+    return old, bool(old)
+
+
+def _resumes(index: store.Index, chosen: list[RunKey], reason: str) -> bool:
+    """Whether some of these runs were set aside for this reason. Any choice has the risk-free curve."""
+    done = {
+        key_in(entry)
+        for fix in index.corrections
+        if fix["reason"] == reason
+        for entry in fix["runs"].values()
+    }
+    own = [key for key in chosen if key.strategy != RISK_FREE]
+    return not done.isdisjoint(own or chosen)
 
 
 def _chosen(registration: Registration, options: RunOptions) -> list[RunKey]:
@@ -152,10 +191,4 @@ def _check_installation(work: list[Work], device: str) -> None:
     if learner is None:
         return
     require_train_extra(f"Strategy {learner!r}")
-    if device != "cpu":
-        import torch
-
-        if int(device.partition(":")[2] or 0) >= torch.cuda.device_count():
-            raise BadInput(
-                f"--device {device}: torch finds no such GPU here. Leave --device out to use the CPU."
-            )
+    require_device(device)

@@ -1,5 +1,6 @@
 """Keeping the workers busy until the work is done."""
 
+import errno
 import traceback
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -7,7 +8,7 @@ from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import dataclass
 from typing import Any
 
-from retest.errors import BadInput
+from retest.errors import BadInput, RetestError
 from retest.runner.work import Work
 from retest.runner.workers import Workers
 
@@ -49,8 +50,10 @@ def carry_out(work: Sequence[Work], workers: Workers, report: Callable[[Progress
                     waiting.insert(0, item)
             elif isinstance(error, BadInput):
                 raise BadInput(f"{item.label}: {error}") from error
-            elif isinstance(error, OSError):
+            elif isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
                 raise error
+            elif isinstance(error, RetestError):
+                errors.append(f"{item.label}: {error}")
             elif not isinstance(error, workers.lost):
                 errors.append(f"{item.label} stopped:\n{''.join(traceback.format_exception(error)).strip()}")
             elif lost[item] + 1 < _ATTEMPTS:

@@ -8,13 +8,12 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from retest.evidence import store
 from retest.evidence.run import Run, RunKey
-from retest.files import Json, write_atomically
-from retest.lab import Lab
-from retest.runner import testing, training
+from retest.files import Json
+from retest.runner import resuming, testing, training
 from retest.runner.inputs import Subject
 from retest.runner.policies import Policy, PolicyShelf
+from retest.runner.recorder import Recorder
 
 
 @dataclass(eq=False)
@@ -41,61 +40,83 @@ class Work(ABC):
 
 
 @dataclass(eq=False)
-class Tuning(Work):
+class Learning(Work):
+    """Work that is long enough to need checkpoints."""
+
     shelf: PolicyShelf
     device: str
     folder: Path
+    """Holds the checkpoint and the progress until the result is on the shelf."""
 
-    def job(self, share_disk: bool) -> Callable[[], Json]:
-        return partial(training.tune, self.subject, self.device, self.folder if share_disk else None)
+    def fraction(self) -> float:
+        return resuming.read_fraction(self.folder)
 
-    def finish(self, result: Json) -> bool:
-        self.shelf.put_tuning(result)
+    def job(self, share_disk: bool) -> Callable[[], Any]:
+        if share_disk:
+            return partial(resuming.to_the_end, self._resumable(), self.folder)
+        return partial(resuming.for_a_while, self._resumable(), resuming.read_state(self.folder))
+
+    def finish(self, result: Any) -> bool:
+        if isinstance(result, resuming.Paused):
+            resuming.keep(self.folder, result)
+            return False
+        # While the folder exists, the result counts as shelved in part.
+        self.folder.mkdir(parents=True, exist_ok=True)
+        self._shelve(result)
         shutil.rmtree(self.folder, ignore_errors=True)
         return True
 
+    def forget(self) -> None:
+        """Discard what was learned before."""
+        shutil.rmtree(self.folder, ignore_errors=True)
+
+    @abstractmethod
+    def _resumable(self) -> resuming.Resumable: ...
+
+    @abstractmethod
+    def _shelve(self, result: Any) -> None: ...
+
 
 @dataclass(eq=False)
-class Training(Work):
-    shelf: PolicyShelf
+class Tuning(Learning):
+    def forget(self) -> None:
+        super().forget()
+        self.shelf.discard_tuning()
+
+    def _resumable(self) -> resuming.Resumable:
+        return partial(training.tune, self.subject, self.device)
+
+    def _shelve(self, result: Json) -> None:
+        self.shelf.put_tuning(result)
+
+
+@dataclass(eq=False)
+class Training(Learning):
     tuned: PolicyShelf
     """Where the tuning is. A placebo takes the real strategy's settings."""
     seeds: list[int]
     placebo: bool
-    device: str
-    folder: Path
-    """Holds the checkpoint and the progress until the policies are on the shelf."""
 
     def is_ready(self) -> bool:
         return "tuning" not in self.subject.strategy["settings"] or self.tuned.tuning() is not None
 
-    def fraction(self) -> float:
-        return training.read_fraction(self.folder)
+    def forget(self) -> None:
+        super().forget()
+        for seed in self.seeds:
+            self.shelf.discard(seed)
 
-    def job(self, share_disk: bool) -> Callable[[], list[Policy] | training.Paused]:
+    def _resumable(self) -> resuming.Resumable:
         order = training.Order(self.subject, self.seeds, self.placebo, self.tuned.tuning(), self.device)
-        if share_disk:
-            return partial(training.train, order, self.folder)
-        checkpoint = self.folder / training.CHECKPOINT
-        return partial(
-            training.train_a_while, order, checkpoint.read_bytes() if checkpoint.exists() else None
-        )
+        return partial(training.train, order)
 
-    def finish(self, result: list[Policy] | training.Paused) -> bool:
-        if isinstance(result, training.Paused):
-            write_atomically(self.folder / training.CHECKPOINT, result.checkpoint)
-            training.write_fraction(self.folder, result.fraction)
-            return False
+    def _shelve(self, result: list[Policy]) -> None:
         for policy in result:
             self.shelf.put(policy)
-        shutil.rmtree(self.folder, ignore_errors=True)
-        return True
 
 
 @dataclass(eq=False)
 class Testing(Work):
-    lab: Lab
-    study: str
+    recorder: Recorder
     keys: list[RunKey]
     shelf: PolicyShelf | None
     """None for a strategy that learns nothing."""
@@ -113,6 +134,6 @@ class Testing(Work):
         return partial(testing.make_runs, self.subject, self.keys, policies)
 
     def finish(self, result: list[Run]) -> bool:
-        store.add(self.lab, self.study, result)
+        self.recorder.add(result)
         self.made = result
         return True

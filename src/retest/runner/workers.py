@@ -63,14 +63,9 @@ class LocalWorkers:
             pool.shutdown(kill_workers=True)
 
 
-def make_importable(lab_root: Path) -> None:
-    """Last on the path, so that a lab's files can supply a strategy or feature but shadow no library."""
-    if str(lab_root) not in sys.path:
-        sys.path.append(str(lab_root))
-
-
 def _prepare_worker(parent: int, lab_root: Path) -> None:
-    make_importable(lab_root)
+    # Last on the path, so that a lab's files can supply a strategy or feature but shadow no library.
+    sys.path.append(str(lab_root))
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_exit_with, args=(parent,), daemon=True).start()
 

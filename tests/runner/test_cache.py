@@ -1,0 +1,120 @@
+"""What is tuned and trained again, and what is not."""
+
+import shutil
+from functools import partial
+
+import pytest
+
+from retest import api
+from retest.errors import BadInput
+from retest.evidence import store
+from retest.evidence.run import Run, RunKey
+from retest.lab import Lab
+from retest.learners import checkpoint, tuning
+from retest.protocol.registration import require_registered
+from retest.runner import recorder, resuming, training
+from retest.runner.agenda import agenda
+from retest.runner.inputs import RegisteredData
+from retest.runner.policies import Policy
+from retest.runner.work import Training
+from support.markets import day
+from support.pipeline import STUDY, claim, edit, plan_of, planted_lab, run_files
+
+AGENTS = """
+a2c = { seeds = 3, controls = [], settings = { steps = 50, net_arch = [4], tuning.space.gamma = [0, 0.9] } }
+trend = {}
+"""
+
+
+@pytest.fixture(scope="module")
+def trained(tmp_path_factory):
+    lab = tmp_path_factory.mktemp("trained")
+    planted_lab(lab, [claim("c", "beats", strategy="a2c", versus="equal-weight")], AGENTS)
+    edit(plan_of(lab), "test = [", f"validation = [[{day(350)}, {day(399)}]]\ntest = [")
+    api.register(STUDY, lab=lab)
+    api.run(STUDY, jobs=1, lab=lab)
+    return lab
+
+
+@pytest.fixture
+def lab(trained, tmp_path):
+    return shutil.copytree(trained, tmp_path / "lab")
+
+
+def jobs(lab, **options):
+    return sorted(label for label, _ in api.run(STUDY, dry_run=True, lab=lab, **options).work)
+
+
+def test_a_damaged_policy_is_trained_again_with_its_cohort(lab):
+    before = run_files(lab)
+    shutil.rmtree(lab / "evidence")
+    (policy,) = lab.glob(".retest/policies/*/seed-1.zip")
+    policy.write_bytes(policy.read_bytes().replace(b'"format": 1', b'"format": 7'))
+    assert api.run(STUDY, jobs=1, lab=lab).errors == []
+    assert run_files(lab) == before
+
+
+def test_a_cohort_that_was_shelved_in_part_is_trained_whole(lab):
+    shutil.rmtree(lab / "evidence")
+    for policy in lab.glob(".retest/policies/*/seed-*.zip"):
+        policy.unlink()
+    keys = [RunKey("main", "a2c", seed) for seed in range(3)]
+    work = agenda(Lab(lab), require_registered(Lab(lab), STUDY)[-1], keys, None, "cpu", False)
+    (item,) = (item for item in work if isinstance(item, Training))
+
+    def until_the_disk_is_full():
+        yield Policy(0, b"", {})
+        raise OSError(28, "No space left on device")
+
+    with pytest.raises(OSError, match="No space"):
+        item.finish(until_the_disk_is_full())
+    assert "train main/a2c seeds 0-2" in jobs(lab)
+
+
+def test_replacing_afresh_tunes_again_and_a_blank_reason_costs_no_policy(lab):
+    assert jobs(lab, strategies=["a2c"], replace="A fault.") == [
+        "test main/a2c seeds 0-2",
+        "train main/a2c seeds 0-2",
+        "tune main/a2c",
+    ]
+    with pytest.raises(BadInput, match="needs a reason"):
+        api.run(STUDY, replace=" ", lab=lab)
+    assert len(list(lab.glob(".retest/policies/*/*"))) == 4
+
+
+def test_one_reason_can_replace_one_strategy_after_another(lab):
+    for strategy in ("trend", "equal-weight"):
+        assert api.run(STUDY, strategies=[strategy], replace="A fault.", jobs=1, lab=lab).made
+    assert jobs(lab, strategies=["trend"], replace="A fault.") == []
+
+
+def test_tuning_hands_back_its_state_and_ends_as_in_one_go(lab, monkeypatch):
+    subject = RegisteredData(Lab(lab), require_registered(Lab(lab), STUDY)[-1]).subject("main", "a2c")
+    job, folder = partial(training.tune, subject, "cpu"), lab / "state"
+    whole = resuming.for_a_while(job, {})
+    monkeypatch.setattr(checkpoint, "SECONDS_BETWEEN_SAVES", 0)
+    scored, real, held = [], tuning._score, set()
+    monkeypatch.setattr(tuning, "_score", lambda *arguments: scored.append(1) or real(*arguments))
+    while isinstance(result := resuming.for_a_while(job, resuming.read_state(folder)), resuming.Paused):
+        assert result.fraction >= resuming.read_fraction(folder)
+        resuming.keep(folder, result)
+        held.add(tuple(sorted(result.state)))
+    assert held == {("checkpoint.trial",), ("checkpoint",), ("checkpoint", "checkpoint.trial")}
+    assert (result, len(scored)) == (whole, 2)
+
+
+def test_a_slow_store_is_made_less_often_and_loses_nothing(monkeypatch):
+    clock, stored = [0], []
+
+    def add(lab, study, runs):
+        clock[0] += 1
+        stored.append(len(runs))
+
+    monkeypatch.setattr(store, "add", add)
+    monkeypatch.setattr(recorder, "time", type("Clock", (), {"monotonic": lambda: clock[0]}))
+    keeper = recorder.Recorder(None, STUDY)
+    for seed in range(100):
+        keeper.add([Run(RunKey("main", "a2c", seed), "run", 1)])
+        clock[0] += 1
+    keeper.close()
+    assert (sum(stored), len(stored)) == (100, 12)
