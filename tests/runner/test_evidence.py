@@ -51,7 +51,7 @@ def test_a_leaking_strategy_cannot_hold(tmp_path):
 
 def test_a_change_to_the_users_code_shows_in_the_report(tmp_path):
     planted_lab(tmp_path, CLAIMS, 'mine = { kind = "custom", seeds = 1, settings.class = "own:Even" }')
-    source = "class Even:\n    def __init__(self, seed): ...\n    def decide(self, view): return [0.25] * 4\n"
+    source = "class Even:\n    def __init__(self, seed): ...\n    def decide(self, view): return [0.25] * 3\n"
     hashes = []
     for seeds, text in enumerate([source, source + "# Changed.\n"], start=1):
         (tmp_path / "own.py").write_text(text)
