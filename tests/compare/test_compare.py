@@ -73,6 +73,13 @@ def test_no_cut_is_offered_where_none_helps(tmp_path, files, baseline, advice):
         compare(files[:1], saved(tmp_path, baseline, "other.csv"))
 
 
+def test_a_baseline_in_the_wrong_place_gets_its_option(tmp_path, files):
+    with pytest.raises(BadInput, match="use --baseline-column"):
+        compare(files[:1], "dji")
+    with pytest.raises(BadInput, match="give it with --baseline"):
+        compare([files[0], saved(tmp_path, walk(9, 400), "index.csv")])
+
+
 def test_a_folder_gets_a_pattern_to_type(tmp_path):
     with pytest.raises(BadInput, match=r"is a folder.*\*\.csv"):
         compare([tmp_path])

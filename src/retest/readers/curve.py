@@ -14,6 +14,7 @@ from retest.readers.calendar import Days, day_before, long_gaps, spacing
 
 _ORDINARY_MOVE = 0.05
 _ROUNDING = 1e-7
+_SAME_DAYS = "Runs of one strategy must cover the same days. If one is the baseline, give it with --baseline."
 
 
 @dataclass(frozen=True, eq=False)
@@ -143,11 +144,11 @@ def on_same_days(runs: Sequence[Curve]) -> list[Curve]:
             if not np.array_equal(run.dates[skip:], model.dates[skip:]):
                 day = np.setxor1d(run.dates[skip:], model.dates[skip:])[0]
                 has, lacks = (run, model) if day in run.dates[skip:] else (model, run)
-                raise _lacks(lacks, has, day, "Runs of one strategy must cover the same days.")
+                raise _lacks(lacks, has, day, _SAME_DAYS)
         elif len(run.equity) != len(model.equity):
             raise BadInput(
                 f"{run}: has {len(run.returns):,} returns, but {model} has {len(model.returns):,}. "
-                "Runs of one strategy must cover the same days."
+                + _SAME_DAYS
             )
     return [replace(run, dates=model.dates, start_assumed=model.start_assumed) for run in runs]
 
@@ -222,11 +223,10 @@ def _way_to_cover(days: Days, baseline: Days, lacking: np.datetime64) -> str:
         return "Add that day to the baseline, or check that both follow one calendar."
     shared = np.intersect1d(days, baseline)
     if len(shared) < 2:
-        return f"The baseline runs from {baseline[0]} to {baseline[-1]}: give one for the runs' dates."
-    cuts = [f"--start {shared[1]}"] * bool(days[0] < shared[0]) + [f"--end {shared[-1]}"] * bool(
-        days[-1] > shared[-1]
-    )
-    return f"Extend the baseline, or cut the runs with {' '.join(cuts)}."
+        return f"The baseline runs from {baseline[0]} to {baseline[-1]}. Check the dates of both."
+    start = f" --start {shared[1]}" if days[0] < shared[0] else ""
+    end = f" --end {shared[-1]}" if days[-1] > shared[-1] else ""
+    return f"Extend the baseline, or cut the runs with{start}{end}."
 
 
 def same_returns(one: Curve, other: Curve) -> bool:

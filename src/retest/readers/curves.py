@@ -32,6 +32,8 @@ def read_curves(
     options = options or CurveOptions()
     if baseline is None:
         return _read_runs(paths, options)
+    if not baseline.suffix and not baseline.exists():
+        raise BadInput(f"{baseline}: is no file. For a column beside the runs, use --baseline-column.")
     if len(paths) > 1 and not options.baseline_column and baseline.resolve() in map(Path.resolve, paths):
         raise BadInput(f"{baseline}: is the baseline and also among the runs. Leave it out of the runs.")
     read = _read_runs(paths, replace(options, baseline_column=None))
