@@ -10,6 +10,8 @@ import pytest
 from retest import api
 from retest.runner import run as runner
 from support.imports import command, new_lab, registered_lab
+from support.markets import day, random_market
+from support.pipeline import STUDY, claim, edit, succeed, write_study
 from support.tables import saved, walk
 
 
@@ -67,6 +69,41 @@ def test_each_step_of_an_import_names_the_next(root, tmp_path, capsys):
     assert step.startswith("retest import study --setup A --strategy market FILE...")
     market = saved(tmp_path, walk(9), "market.csv")
     assert next_after("import", "study", "--strategy", "market", market) == "retest analyze study"
+
+
+def test_register_says_the_same_power_once(tmp_path):
+    claims = [claim(name, "beats", strategy=name, versus="equal-weight") for name in ("a2c", "ppo")]
+    write_study(
+        tmp_path, claims, 'format = 1\n[setups.A]\nsource = "imported"\ntest = [2020-01-02, 2021-12-31]\n'
+    )
+    out = succeed(tmp_path, "register", STUDY).out
+    assert "a2c, ppo: " in out
+    assert out.count("can detect") == 1
+
+
+def test_stale_weights_are_sent_back_to_import_and_curves_are_told_of_unused_factors(tmp_path):
+    plan = f"""prices = "prices"
+test = [{day(200)}, {day(299)}]
+execution = {{ fee = 0.001 }}
+factors = {{ data = "factors", columns = ["mkt"], scale = 1 }}
+"""
+    lab, prices = new_lab(tmp_path, plan).root, random_market(assets=2)
+    closes = prices.pivot(index="date", columns="ticker", values="close")
+    prices.to_csv(tmp_path / "prices.csv", index=False)
+    api.add_data("prices", tmp_path / "prices.csv", lab=lab)
+    factor = closes.iloc[:, 0].pct_change().dropna().rename("mkt")
+    api.add_data("factors", saved(tmp_path, factor, "factors.csv"), lab=lab)
+    api.register("study", lab=lab)
+    weights = saved(tmp_path, closes * 0 + 0.4, "weights.csv")
+    api.import_weights("study", "A", "ppo", weights, decided="same-close", lab=lab)
+    index = saved(tmp_path, closes.iloc[:, 1], "index.csv")
+    assert "no factor alphas" in " ".join(api.import_curves("study", "A", "market", index, lab=lab).notes)
+
+    edit(lab / "claims/study/preregistration.toml", "0.001", "0.002")
+    api.register("study", "Another fee.", lab)
+    assert api.status("study", lab).next_step.startswith(
+        "retest import study --setup A --strategy ppo --weights"
+    )
 
 
 def test_ctrl_c_says_how_to_go_on(root, capsys, monkeypatch):

@@ -102,6 +102,7 @@ def register(
     retest register smith-2024
     retest register smith-2024 --amend "The authors told us that their fee was 0.05%."
     """
+    from retest.report.formats import grouped
     from retest.workflow.register import register as freeze
 
     found = Lab.find(lab)
@@ -110,9 +111,9 @@ def register(
     if done.is_new:
         say(f"Registered {study} as registration {entry.number} ({entry.sha256[:12]}).")
         primary = entry.protocol.plan["primary"]
-        for power in done.power:
-            if power["setup"] == primary and power["effect"] is not None:
-                say(f"  {power['claim']}: {power['sentence']}")
+        powers = [power for power in done.power if power["setup"] == primary and power["effect"] is not None]
+        for sentence, claims in grouped((power["sentence"], power["claim"]) for power in powers).items():
+            say(f"  {', '.join(claims)}: {sentence}")
         warn(f"claims/{study}/preregistration.md sets it all out. In git, commit it before any run.")
     else:
         say(f"{study} is already registered, and nothing has changed.")

@@ -66,6 +66,8 @@ def import_curves(
         runs = [_run(target, *entry) for entry in (*zip(keys, curves, strict=True), *beside.items())]
         check_agreement(target, runs)
         store.add(lab, study, runs, options.replace)
+    if "factors" in target.setup:
+        notes.append("Curves get no factor alphas: the setup's `factors` act on engine runs and weights.")
     return Imported(runs, read.readings, notes + target.remarks(name))
 
 

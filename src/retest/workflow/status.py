@@ -7,7 +7,7 @@ from retest.errors import BadInput, DamagedLab
 from retest.evidence import store
 from retest.evidence.encoding import key_in
 from retest.evidence.run import RISK_FREE, RunKey
-from retest.evidence.study import stale_runs
+from retest.evidence.study import renewal, stale_runs
 from retest.files import parse_record
 from retest.lab import Lab
 from retest.protocol import Protocol, load_protocol
@@ -57,8 +57,7 @@ def status(lab: Lab, study: str) -> Status:
         return Status(study, "Not registered.", _data_step(lab, protocol) or f"retest register {study}")
     if changes := protocol_changes(history[-1].protocol, protocol):
         return Status(study, describe_changes(study, changes), f'retest register {study} --amend "WHY"')
-    if problems := store.damage(lab, study, history):
-        raise DamagedLab("\n".join(problems))
+    store.require_intact(lab, study, history)
     index = store.read_index(lab, study)
     tallies = _tallies(protocol, index, stale_runs(index, history))
     state, step = _next(lab, history[-1], index, tallies)
@@ -69,8 +68,9 @@ def status(lab: Lab, study: str) -> Status:
 
 def _next(lab: Lab, last: Registration, index: store.Index, tallies: list[Tally]) -> tuple[str, str]:
     study = last.protocol.id
-    if any(tally.stale for tally in tallies):
-        return "Some runs predate an amendment.", f'retest run {study} --replace "WHY"'
+    if stale := [RunKey(tally.setup, tally.strategy) for tally in tallies if tally.stale]:
+        steps = [renewal(study, last.protocol.plan, key) for key in stale]
+        return "Some runs predate an amendment.", min(steps, key=lambda step: "--weights" in step)
     if any(tally.missing for tally in tallies):
         return "Some runs are missing.", _data_step(lab, last.protocol) or f"retest run {study}"
     step = _import_step(last.protocol, tallies)
