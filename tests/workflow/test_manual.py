@@ -40,7 +40,7 @@ def test_the_tutorial_the_readme_and_the_api_page(tmp_path):
     assert "The audit found something." in shell("".join(steps), tmp_path)
     lab = tmp_path / "tutorial"
     assert summary_of(lab, "example")["claims"][0]["verdict"] == "does-not-hold"
-    setups = summary_of(lab, "my-paper")["setups"]
+    setups = summary_of(lab, "ppo-paper")["setups"]
     assert [setup["registration"] for setup in setups.values()] == ["preregistered", "amended"]
 
     # The README's first command is the tutorial's, which has just run.
