@@ -110,3 +110,16 @@ def test_narrow_panels_find_date_ticks_for_two_years():
         [*runs, curve_run(BASELINE, None, baseline)],
     )
     assert figures_of(study)["equity.png"].draw().startswith(b"\x89PNG")
+
+
+def test_a_strategy_that_never_holds_anything_gets_an_empty_panel():
+    baseline = market(100)
+    invested = {"assets": ["A"], "rows": [0, 100], "values": [[1.0], [1.0]]}
+    idle = {"assets": [], "rows": [0, 100], "values": [[], []]}
+    runs = [
+        curve_run("agent", 0, baseline * 0, turnover=0, weights=idle),
+        curve_run(BASELINE, None, baseline, turnover=0, weights=invested),
+    ]
+    figures = figures_of(make_study([claim("edge", "beats", strategy="agent", versus=BASELINE)], runs))
+    assert "agent" in figures["weights.png"].alt
+    assert all(figure.draw().startswith(b"\x89PNG") for figure in figures.values())

@@ -139,7 +139,7 @@ def draw_weights(panels: list[dict[str, Any]], assets: list[str], others: str | 
             if side.any():
                 axes.stackplot(across, side, colors=colors, linewidth=0, antialiased=False)
         axes.set_title(shortened(panel["title"], 24 if len(panels) > 2 else 36))
-    grid[0].set_ylim(top=max(1.0, *(axes.dataLim.ymax for axes in grid)))
+    grid[0].set_ylim(top=max(1.0, *(axes.dataLim.y1 for axes in grid)))
     format_axis(grid[0].yaxis, True)
     figure.supylabel("Share of equity", fontsize="medium")
     add_legend(figure, [(Patch(color=color), name) for color, name in zip(colors, names, strict=False)], 6)
