@@ -66,7 +66,8 @@ def check_shape(value: Any, shape: Any, place: str = "the file") -> None:
 
     JSON Schema would take a minute over a study's runs.
     """
-    if not isinstance(value, type(shape) if isinstance(shape, dict | list) else shape):
+    fits = isinstance(value, type(shape) if isinstance(shape, dict | list) else shape)
+    if not fits or (isinstance(value, int) and value.bit_length() > 64):
         raise ValueError(f"{place} holds {value!r}")
     if isinstance(shape, list):
         for item in value:

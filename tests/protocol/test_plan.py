@@ -74,6 +74,11 @@ def test_engine_keys_are_refused_where_nothing_is_traded(keys):
         resolved(theirs={"source": "imported", **keys})
 
 
+def test_an_imported_setup_is_told_why_it_needs_a_test_window():
+    with pytest.raises(BadInput, match="need both `prices` and `test`"):
+        resolved(theirs={"source": "imported", "prices": "p", "baselines": ["equal-weight"]})
+
+
 def test_too_many_runs_are_refused_at_the_first_setup_past_the_limit():
     large = {**MAIN, "strategies": {f"s{n}": {"kind": "ppo", "seeds": 1000} for n in range(199)}}
     with pytest.raises(BadInput, match=r"setups\.first: .* limit of 20,000 runs"):

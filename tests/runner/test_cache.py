@@ -42,7 +42,7 @@ def lab(trained, tmp_path):
 
 
 def jobs(lab, **options):
-    return sorted(label for label, _ in api.run(STUDY, dry_run=True, lab=lab, **options).work)
+    return [label for label, _ in api.run(STUDY, dry_run=True, lab=lab, **options).work]
 
 
 def test_a_damaged_policy_is_trained_again_with_its_cohort(lab):
@@ -73,9 +73,9 @@ def test_a_cohort_that_was_shelved_in_part_is_trained_whole(lab):
 
 def test_replacing_afresh_tunes_again_and_a_blank_reason_costs_no_policy(lab):
     assert jobs(lab, strategies=["a2c"], replace="A fault.") == [
-        "test main/a2c seeds 0-2",
-        "train main/a2c seeds 0-2",
         "tune main/a2c",
+        "train main/a2c seeds 0-2",
+        "test main/a2c seeds 0-2",
     ]
     with pytest.raises(BadInput, match="needs a reason"):
         api.run(STUDY, replace=" ", lab=lab)

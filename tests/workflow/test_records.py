@@ -48,6 +48,7 @@ def test_stale_weights_are_sent_to_import_and_nothing_else_is_redone(tmp_path):
     api.run(STUDY, jobs=1, lab=lab)
     remedy = f"retest import {STUDY} --setup main --strategy mine --weights"
     assert remedy in api.verify(STUDY, lab)[0]
+    assert remedy in api.status(STUDY, lab).next_step
     with pytest.raises(BadInput, match=remedy):
         api.run(STUDY, replace="Dearer.", lab=lab)
     api.import_weights(
@@ -71,6 +72,42 @@ def test_a_seed_cannot_be_replaced_by_a_copy_of_another(tmp_path):
     shutil.copy(*files)
     with pytest.raises(BadInput, match="A copy is not another seed"):
         api.import_weights(STUDY, "main", "mine", files[1], decided="same-close", replace="Better.", lab=lab)
+
+
+def test_weights_in_percent_are_the_same_weights(tmp_path):
+    lab = importing_lab(tmp_path, "seeds = 2")
+    weights = pd.read_csv(first := weights_file(lab, "seed0.csv", 0.333), index_col=0)
+    weights.assign(cash=1 - weights.sum(axis=1)).map("{:.1%}".format).to_csv(second := lab / "seed1.csv")
+    with pytest.raises(BadInput, match="A copy is not another seed"):
+        api.import_weights(STUDY, "main", "mine", first, second, decided="same-close", lab=lab)
+
+
+def test_only_a_single_seed_can_be_declared_a_strategys_one_run(tmp_path):
+    one = importing_lab(tmp_path / "one", "seeds = 2")
+    api.import_weights(STUDY, "main", "mine", weights_file(one), decided="same-close", lab=one)
+    two = shutil.copytree(one, tmp_path / "two")
+    api.import_weights(STUDY, "main", "mine", weights_file(two, size=0.2), decided="same-close", lab=two)
+    for lab in (one, two):
+        edit(plan_of(lab), "seeds = 2", "deterministic = true")
+    with pytest.raises(BadInput, match="has 2 seeds stored"):
+        api.register(STUDY, "It has no randomness.", two)
+    api.register(STUDY, "It has no randomness.", one)
+    api.import_weights(
+        STUDY, "main", "mine", weights_file(one), decided="same-close", replace="Anew.", lab=one
+    )
+    assert len([run for run in api.runs(STUDY, one) if not run.key.variant]) == 1
+
+
+def test_messages_name_an_added_table_a_misspelt_ticker_and_every_blank(tmp_path):
+    lab = importing_lab(tmp_path)
+    weights = pd.read_csv(weights_file(lab), index_col=0)
+    weights.rename(columns={weights.columns[0]: weights.columns[0] + "x"}).to_csv(lab / "weights.csv")
+    with pytest.raises(BadInput, match=f"Did you mean '{weights.columns[0]}'"):
+        api.import_weights(STUDY, "main", "mine", lab / "weights.csv", decided="same-close", lab=lab)
+    edit(plan_of(lab), "mine = {", "trend = {}\nmine = {")
+    assert "strategies.trend was added." in command(lab, "register", STUDY).err
+    succeed(lab, "new", "other")
+    assert "claims[0].statement" in command(lab, "register", "other").err
 
 
 def test_an_imported_curve_cannot_pass_for_a_run_of_the_engine(tmp_path):
@@ -198,6 +235,7 @@ def forge(path, change):
         {"first_day": "soon"},
         {"checks": {"flags": 3}},
         {"record": {"versions": ["1"]}},
+        {"record": {"trials": 2**65}},
         {"weights": {"assets": ["A"], "rows": [10**6], "values": [[1]]}},
     ],
     ids=str,

@@ -52,9 +52,10 @@ def _within_limits(weights: Floats, tickers: tuple[str, ...], execution: Setting
             raise ValueError(f"{first(weights < -_DUST)}. Set `short = true` in `execution` to allow that.")
         weights = np.maximum(weights, 0)
     total, limit = gross(weights), execution["max_exposure"]
-    if total.max() > limit * (1 + _ROUNDING):
+    if total.max() > limit * (1 + _ROUNDING + _DUST):
         raise ValueError(
             f"its absolute weights sum to {total.max():g}, above {limit:g}. "
-            "Give fractions of equity, or raise `max_exposure` in `execution`."
+            "Give fractions of equity, rescale them if this is rounding, "
+            "or raise `max_exposure` in `execution`."
         )
     return np.asarray(weights / np.maximum(total / limit, 1))

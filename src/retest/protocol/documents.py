@@ -4,8 +4,9 @@ import json
 import math
 import re
 import tomllib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from datetime import date, time
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,7 @@ from retest.protocol.schema import place
 
 # What `retest new` leaves for the user to fill in.
 BLANK = "FILL IN"
+_MOST_BLANKS_LISTED = 30
 _KEY_PART = r"""[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+"""
 _DEEP_KEY = re.compile(rf"\.(?:{_KEY_PART}\.){{{MAX_NESTING}}}")
 
@@ -52,6 +54,10 @@ def _read(path: Path, name: str, parse: Callable[[bytes], Any]) -> Json:
         raise BadInput(f"{name}: {error}") from error
     if not isinstance(content, dict):
         raise BadInput(f"{name} should hold keys and values, starting with `format`.")
+    if blanks := list(islice(_blanks(content, []), _MOST_BLANKS_LISTED)):
+        (first, text), others = blanks[0], ", ".join(where for where, _ in blanks[1:])
+        rest = f", and also {others}" if others else ""
+        raise BadInput(f"{name}: {first} is still a blank: {text!r}. Fill it in{rest}.")
     return content
 
 
@@ -77,6 +83,12 @@ def _plain(value: Any, path: list[str | int]) -> Any:
         raise ValueError(f"{place(path)}: {str(value)[:20]} is not a usable number.")
     if isinstance(value, str):
         value.encode()  # JSON can spell half a surrogate pair, which no file could hold.
-        if value.startswith(BLANK):
-            raise ValueError(f"{place(path)} is still a blank: {value!r}. Fill it in.")
     return value
+
+
+def _blanks(value: Any, path: list[str | int]) -> Iterator[tuple[str, str]]:
+    if isinstance(value, dict | list):
+        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from _blanks(item, [*path, key])
+    elif isinstance(value, str) and value.startswith(BLANK):
+        yield place(path), value

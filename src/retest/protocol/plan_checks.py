@@ -67,9 +67,12 @@ def check_setup(setup: Json, where: str) -> None:
         needs += ["prices", "test"]
     for key in needs:
         if key not in setup:
-            raise BadInput(
-                f'{where}: add `{key}`. A setup whose runs are made elsewhere says source = "imported".'
+            hint = (
+                "Baselines, weights, rates and factors need both `prices` and `test`."
+                if setup["source"] == "imported"
+                else 'A setup whose runs are made elsewhere says source = "imported".'
             )
+            raise BadInput(f"{where}: add `{key}`. {hint}")
     _check_windows(setup, where)
 
 

@@ -124,10 +124,18 @@ def describe_changes(study: str, changes: list[Json]) -> str:
         text = "absent" if value is None else repr(value)
         return text if len(text) <= 40 else text[:37] + "..."
 
+    def told(change: Json) -> str:
+        if isinstance(change["before"] or change["after"], dict) and None in (
+            change["before"],
+            change["after"],
+        ):
+            return f"{change['field']} was {'added' if change['before'] is None else 'removed'}"
+        return f"{change['field']} was {short(change['before'])}, now {short(change['after'])}"
+
     sentences = []
     for file in dict.fromkeys(change["file"] for change in changes):
         own = [change for change in changes if change["file"] == file]
-        listed = "; ".join(f"{c['field']} was {short(c['before'])}, now {short(c['after'])}" for c in own[:3])
+        listed = "; ".join(map(told, own[:3]))
         more = f"; and {len(own) - 3} more" if len(own) > 3 else ""
         subject = "The data" if file == "data" else f"claims/{study}/{file}"
         sentences.append(f"{subject} differs from its registration: {listed}{more}.")

@@ -134,9 +134,9 @@ def place(path: Iterable[str | int]) -> str:
 
 def suggestion(word: Any, known: Iterable[Any]) -> str:
     names = sorted(map(str, known))
-    near = difflib.get_close_matches(str(word).lower()[:100], names, n=1)
-    if near:
-        return f"Did you mean {near[0]!r}?"
+    spelled = {name.lower(): name for name in names}
+    if near := difflib.get_close_matches(str(word).lower()[:100], spelled, n=1):
+        return f"Did you mean {spelled[near[0]]!r}?"
     return f"Choose from: {', '.join(names)}." if names else "None is allowed here."
 
 

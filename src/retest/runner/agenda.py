@@ -45,22 +45,18 @@ def agenda(
     groups: dict[RunKey, list[RunKey]] = {}
     for key in keys:
         # An untrained control comes from the same policy as its run.
-        groups.setdefault(key._replace(seed=None, variant=key.variant.replace("untrained", "")), []).append(
-            key
-        )
+        group = key._replace(seed=None, variant=key.variant.replace("untrained", ""))
+        groups.setdefault(group, []).append(key)
     work: list[Work] = []
     promised: set[tuple[str, int | None]] = set()
     for group, members in groups.items():
         subject = data.subject(group.setup, group.strategy)
         shelf = _shelf_of(lab, registration, group)
         for seeds in _cohorts(subject, members):
-            wanted = [key for key in members if key.seed in seeds]
-            label = _label("test", group, seeds)
-            work.append(Testing(label, _SECONDS_A_TEST * len(wanted), subject, recorder, wanted, shelf))
-            if shelf is None:
-                continue
-            unpromised = [seed for seed in seeds if seed is not None and (shelf.recipe, seed) not in promised]
-            if lacking := unpromised if afresh else _lacking(study, shelf, unpromised, device):
+            unpromised = [
+                seed for seed in seeds if seed is not None and shelf and (shelf.recipe, seed) not in promised
+            ]
+            if shelf and (lacking := unpromised if afresh else _lacking(study, shelf, unpromised, device)):
                 promised.update((shelf.recipe, seed) for seed in lacking)
                 tuned = _shelf_of(lab, registration, group._replace(variant="")) or shelf
                 untuned = "tuning" in subject.strategy["settings"] and (afresh or tuned.tuning() is None)
@@ -70,6 +66,9 @@ def agenda(
                     folder = _folder(study, tuned, [], device)
                     work.append(Tuning(_label("tune", group, []), seconds, subject, tuned, device, folder))
                 work.append(_training(study, subject, group, shelf, tuned, lacking, device))
+            wanted = [key for key in members if key.seed in seeds]
+            label = _label("test", group, seeds)
+            work.append(Testing(label, _SECONDS_A_TEST * len(wanted), subject, recorder, wanted, shelf))
     return work
 
 

@@ -90,9 +90,11 @@ def _seeds(target: Target, name: str, paths: list[Path], earlier: list[Run]) -> 
         return seeds_named(paths, strategy_of(target.setup, name)["seeds"], taken)
     if len(paths) > 1:
         raise target.not_one_run(name, f"{len(paths)} files are given")
-    return [None]
+    return [target.only_run(name).seed]
 
 
 def _digest(weights: pd.DataFrame) -> str:
-    ordered = weights.sort_index().sort_index(axis="columns")
+    """The same for the same holdings, be they written as fractions or percent, with a cash column or not."""
+    held = [column for column in sorted(weights.columns) if column.lower() != "cash"]
+    ordered = weights.sort_index()[held].round(9)
     return content_hash([list(map(str, ordered.index)), list(ordered.columns), ordered.to_numpy().tolist()])

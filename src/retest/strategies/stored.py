@@ -8,6 +8,7 @@ from retest.engine.view import Strategy, View
 from retest.errors import BadInput
 from retest.market.types import Floats, Ints
 from retest.market.windows import span_of
+from retest.protocol.schema import suggestion
 
 DECIDED = {
     "same-close": "A row dated D was decided at D's close, and is held from then on.",
@@ -57,6 +58,7 @@ def _by_ticker(weights: pd.DataFrame, tickers: tuple[str, ...]) -> pd.DataFrame:
     unknown = [str(name) for name in weights if name not in tickers and str(name).lower() != "cash"]
     if unknown:
         raise BadInput(
-            f"The weights name {', '.join(unknown[:10])}, for which the setup has no prices. Add them."
+            f"The weights name {', '.join(unknown[:10])}, for which the setup has no prices. "
+            f"{suggestion(unknown[0], tickers)} Or add the prices."
         )
     return weights.reindex(columns=list(tickers), fill_value=0.0)

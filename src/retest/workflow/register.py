@@ -1,5 +1,6 @@
 """`retest register`: freeze the claims, the plan and the data's hash."""
 
+from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,7 +12,7 @@ from retest.evidence.encoding import key_in
 from retest.files import Json, now
 from retest.lab import Lab
 from retest.protocol import Protocol, load_protocol, registration
-from retest.protocol.plan import data_names
+from retest.protocol.plan import data_names, strategy_of
 from retest.protocol.registration import Registration, describe_changes, field_changes, protocol_changes
 from retest.protocol.specs import homeless
 from retest.workflow.rendering import preregistration_page
@@ -40,6 +41,7 @@ def register(lab: Lab, study: str, amend: str | None = None) -> Registered:
         _check_reason(study, changes, amend)
         index = store.read_index(lab, study)
         _check_no_run_is_dropped(protocol, index)
+        _check_no_seeds_pass_for_one_run(protocol, index)
         _check_engine_accepts(lab, protocol)
         entry = {
             "time": now(),
@@ -92,6 +94,16 @@ def _check_no_run_is_dropped(protocol: Protocol, index: store.Index) -> None:
             f"claims/{protocol.id}/preregistration.toml no longer has {key}, which has been {how}. "
             "A result cannot be dropped: put it back, and mark it not_comparable if it should not count."
         )
+
+
+def _check_no_seeds_pass_for_one_run(protocol: Protocol, index: store.Index) -> None:
+    counts = Counter(key[:2] for key in sorted(index.keys(), key=str) if not key.variant)
+    for (setup, strategy), count in counts.items():
+        if count > 1 and strategy_of(protocol.plan["setups"][setup], strategy)["deterministic"]:
+            raise BadInput(
+                f"claims/{protocol.id}/preregistration.toml: setups.{setup}: {strategy!r} has {count} seeds "
+                "stored, so it cannot be `deterministic` or a baseline. Undo that change."
+            )
 
 
 def _check_engine_accepts(lab: Lab, protocol: Protocol) -> None:
