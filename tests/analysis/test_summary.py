@@ -295,3 +295,12 @@ def test_planned_power_takes_the_edge_from_printed_figures():
     assert planned([reaches], power={"periods": 505})["claimed_gap"] is None
     assert "unknown" in planned([reaches])["sentence"]
     assert planned([BEATS | {"metric": "max_drawdown"}], power={"periods": 505})["effect"] is None
+
+
+@pytest.mark.parametrize(
+    ("level", "metric", "gap"),
+    [("L2", "total_return", 0.5), ("L3", "sharpe", 0.5), ("L3", "total_return", None)],
+)
+def test_a_printed_total_is_not_set_beside_a_window_of_another_length(level, metric, gap):
+    setup = {"level": level, "test": ["2023-01-01", "2023-03-31"]}
+    assert planned([BEATS | {"metric": metric, "printed": "0.50"}], setup)["claimed_gap"] == gap

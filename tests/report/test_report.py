@@ -90,7 +90,7 @@ def test_every_verdict_comes_with_its_reason_and_remedy(example, text_of):
         (
             "1.50",
             "◐ partly holds",
-            "Inside the range of our 5 runs; ahead of equal-weight (1.10), but no test",
+            "Inside the range of our 5 runs; ahead of equal-weight (at 1.10), but no test",
         ),
         (
             "1.90",

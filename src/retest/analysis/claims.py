@@ -14,7 +14,7 @@ from retest.stats.seeds import mean_interval, prediction_interval
 from retest.verdicts import judge
 from retest.verdicts.case import RULES, Case, Claim, Comparison, Pair, Side
 from retest.verdicts.scope import as_judged, reversible_pairs, tested_pairs
-from retest.verdicts.wording import listed
+from retest.words import listed
 
 
 @dataclass(frozen=True)

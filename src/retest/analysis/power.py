@@ -1,6 +1,7 @@
 """Power before the runs, from the plan's assumptions and the paper's printed figures alone."""
 
 import math
+from dataclasses import replace
 from datetime import date
 
 from retest.analysis.scope import family, terms_of
@@ -15,6 +16,8 @@ from retest.verdicts import wording
 from retest.verdicts.case import Claim, Pair
 from retest.verdicts.scope import as_judged, tested_pairs, why_not_comparable
 
+_TOTALS = ("total_return", "final_value")
+
 
 def planned_power(protocol: Protocol) -> list[Json]:
     """For each claim and setup, whether the window can detect the claimed edge."""
@@ -26,7 +29,11 @@ def planned_power(protocol: Protocol) -> list[Json]:
     for claim in claims:
         for name in plan["setups"]:
             years = _years(protocol, name)
-            found, sentence = _assess(plan, name, claim, printed, years, tests[name])
+            if _figures_carry_over(protocol, name, claim.metric, years):
+                found, sentence = _assess(plan, name, claim, printed, years, tests[name])
+            else:
+                bare = replace(claim, printed=None) if claim.versus else claim
+                found, sentence = _assess(plan, name, bare, {}, years, tests[name])
             figures = plain(found) or dict.fromkeys(Detectable.__dataclass_fields__)
             gap = figures["claimed_gap"]
             where = {"claim": claim.id, "setup": name, "metric": claim.metric.name}
@@ -57,6 +64,16 @@ def _printed_figures(protocol: Protocol, claims: list[Claim]) -> dict[tuple[str,
     return figures | {(claim.subjects[0], claim.metric.name): claim.figure.value for claim in own}
 
 
+def _figures_carry_over(protocol: Protocol, name: str, metric: Metric, years: float | None) -> bool:
+    """A total over the paper's window says nothing of a window of another length."""
+    setup = protocol.plan["setups"][name]
+    if setup["level"] != "L3" or metric.name not in _TOTALS:
+        return True
+    lengths = [table["periods"] for table in protocol.claims["tables"] if "periods" in table]
+    ours = (years or 0) * setup["periods_per_year"]
+    return bool(lengths) and all(math.isclose(length, ours, rel_tol=0.1) for length in lengths)
+
+
 def _years(protocol: Protocol, name: str) -> float | None:
     setup = protocol.plan["setups"][name]
     if "test" in setup:
@@ -76,8 +93,8 @@ def _scale(
     if name in ("sharpe", "sortino"):
         per_unit = math.sqrt(2) if name == "sortino" else 1.0  # for symmetric returns
         return "sharpe", 1 / math.sqrt(per_year) if metric.name == "sharpe_per_period" else per_unit, 1.0
-    if name in ("annual_return", "alpha", "total_return", "final_value"):
-        return "annual_return", years if name in ("total_return", "final_value") else 1.0, volatility
+    if name in ("annual_return", "alpha", *_TOTALS):
+        return "annual_return", years if name in _TOTALS else 1.0, volatility
     return None
 
 
@@ -141,6 +158,4 @@ def _sentence(claim: Claim, found: Detectable, years: float, tests: int) -> str:
     if tests > 1:
         sentence += f", or {wording.size(metric, found.effect_adjusted)} after adjusting for {tests} tests"
     what = {"no-edge": "the margin", "ranks": "the smallest claimed gap"}.get(claim.kind, "the claimed gap")
-    return (
-        f"{sentence}. {wording.needs(metric, found, what) or 'The paper prints no edge to set beside that.'}"
-    )
+    return f"{sentence}. {wording.needs(metric, found, what) or 'No printed edge can be set beside that.'}"

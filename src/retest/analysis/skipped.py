@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from retest.files import Json
-from retest.verdicts.wording import counted, listed
+from retest.words import counted, listed
 
 Step = tuple[str, str]
 

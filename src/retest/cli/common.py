@@ -85,7 +85,3 @@ def say_next_in(lab: Lab, study: str) -> None:
     for note in standing.notes:
         warn(note)
     say_next(standing.next_step)
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"

@@ -11,7 +11,6 @@ from retest.cli.common import (
     JsonOption,
     LabOption,
     StudyId,
-    counted,
     say,
     say_json,
     say_next,
@@ -20,6 +19,7 @@ from retest.cli.common import (
 )
 from retest.errors import BadInput, RetestError
 from retest.lab import Lab
+from retest.words import counted
 
 if TYPE_CHECKING:
     from retest.data.store import Added

@@ -13,7 +13,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from retest.cli import studies
-from retest.cli.common import LabOption, StudyId, counted, say, say_next, say_next_in, say_table, warn
+from retest.cli.common import LabOption, StudyId, say, say_next, say_next_in, say_table, warn
+from retest.words import counted
 
 if TYPE_CHECKING:
     from retest.runner.schedule import Progress

@@ -4,10 +4,10 @@ import json
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeVar
 
+from retest import words
 from retest.files import Json
 from retest.protocol.printed import parse_printed
 from retest.stats.metrics import METRICS
-from retest.verdicts import wording
 
 Item = TypeVar("Item")
 
@@ -75,7 +75,7 @@ def listed(items: Iterable[object], most: int = 8) -> str:
     names = [str(item) for item in items]
     if len(names) > most:
         names = [*names[: most - 1], f"{len(names) - most + 1} more"]
-    return wording.listed(names) if names else ""
+    return words.listed(names) if names else ""
 
 
 def grouped(pairs: Iterable[tuple[str, Item]]) -> dict[str, list[Item]]:
@@ -133,5 +133,5 @@ FILTERS: dict[str, Callable[..., str]] = {
     **{f.__name__: f for f in (verdict, show, p_value, percent, label, capital, sentence, listed)},
     **{f.__name__: f for f in (setting, seeds, citation, setup_name)},
     "mark": MARKS.__getitem__,
-    "counted": wording.counted,
+    "counted": words.counted,
 }

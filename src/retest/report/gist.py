@@ -96,7 +96,7 @@ def _edge(summary: Json, claim: Json, name: str) -> list[str]:
     rival = summary["setups"][name]["strategies"].get(test["versus"])
     if test["estimate"] is None or rival is None:
         return []
-    theirs = f"{rival['title']} ({metric.show(rival['metrics'][metric.name]['mean'])})"
+    theirs = f"{rival['title']} (at {metric.show(rival['metrics'][metric.name]['mean'])})"
     if metric.direction * test["estimate"] <= 0:
         return [f"our mean {'trails' if test['estimate'] else 'equals'} {theirs}"]
     if test["p_value"] is None:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from retest.files import Json
 from retest.report import formats as f
-from retest.verdicts.wording import counted
+from retest.words import counted
 
 _FLAGS = {
     "constant-action": "gave the same action, or nearly, on every test day",

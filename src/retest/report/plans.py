@@ -6,7 +6,7 @@ from retest.files import Json
 from retest.report import formats as f
 from retest.report.tabular import Table
 from retest.report.text import shortened
-from retest.verdicts.wording import counted
+from retest.words import counted
 
 _FILLS = {"next-open": "at the next open", "close": "at the close of the decision"}
 LEVELS = {

@@ -8,7 +8,7 @@ from retest.verdicts.caveats import with_caveats
 from retest.verdicts.figures import beats, equals, reaches
 from retest.verdicts.groups import no_edge, ranks
 from retest.verdicts.scope import as_judged, why_not_comparable
-from retest.verdicts.wording import counted
+from retest.words import counted
 
 _CALIBRATED = {"reaches": reaches, "beats": beats, "equals": equals, "no-edge": no_edge, "ranks": ranks}
 

@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 from retest.verdicts.case import HOLDS, PARTLY, Case, Pair, Side, Verdict
 from retest.verdicts.scope import tested_pairs
-from retest.verdicts.wording import counted, join
+from retest.verdicts.wording import join
+from retest.words import counted
 
 
 class Doubt(NamedTuple):

@@ -6,7 +6,8 @@ from retest.verdicts.case import DOES_NOT_HOLD, HOLDS, INCONCLUSIVE, PARTLY, Cas
 from retest.verdicts.caveats import doubts
 from retest.verdicts.reach import ROUNDING, UNLIKELY, Sample
 from retest.verdicts.scope import reversible_pairs, tested_pairs
-from retest.verdicts.wording import OTHER_SETUP, join, listed
+from retest.verdicts.wording import OTHER_SETUP, join
+from retest.words import listed
 
 
 def no_edge(case: Case) -> Verdict:

@@ -1,28 +1,19 @@
 """Sentences that several verdicts share. Each states a finding with its numbers, and no motive."""
 
 import math
-from collections.abc import Iterable
 
 from retest.stats.metrics import Metric
 from retest.stats.power import MOST_SEEDS, MOST_YEARS, Detectable
 from retest.stats.seeds import Interval
 from retest.verdicts.case import Case, Claim, Pair, Side
 from retest.verdicts.reach import Reach, Sample
+from retest.words import counted
 
 OTHER_SETUP = "A setup closer to the paper's own code, data or execution could give another result."
 
 
 def join(*sentences: str | None) -> str:
     return " ".join(sentence for sentence in sentences if sentence)
-
-
-def listed(items: Iterable[str]) -> str:
-    *first, last = items
-    return f"{', '.join(first)} and {last}" if first else last
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def p_text(p_value: float, name: str = "p") -> str:
