@@ -304,3 +304,14 @@ def test_planned_power_takes_the_edge_from_printed_figures():
 def test_a_printed_total_is_not_set_beside_a_window_of_another_length(level, metric, gap):
     setup = {"level": level, "test": ["2023-01-01", "2023-03-31"]}
     assert planned([BEATS | {"metric": metric, "printed": "0.50"}], setup)["claimed_gap"] == gap
+
+
+def test_a_contrast_lists_real_differences_and_needs_a_shared_strategy():
+    main = {"prices": "p", "test": ["2019-01-01", "2020-12-31"]}
+    halting = {"turbulence_rule": True, "turbulence_window": 252}
+    setups = {"a": main, "b": main | {"test_execution": halting}, "c": main | {"execution": {"fee": 0}}}
+    held = {"a": "ppo", "b": "ppo", "c": "sac"}
+    runs = [metrics_run(name, seed, setup, sharpe=seed) for setup, name in held.items() for seed in (0, 1)]
+    runs += [metrics_run(BASELINE, None, setup, sharpe=1.0) for setup in held]
+    (contrast,) = summarize(make_study([BEATS], runs, setups))["contrasts"]
+    assert [change["field"] for change in contrast["differences"]] == ["test_execution.turbulence_rule"]

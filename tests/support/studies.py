@@ -122,6 +122,7 @@ def example_study(days=505, seeds=5, **plan):
     strategies = {name: {"title": name.upper(), "seeds": seeds, "trials": 20} for name in edges}
     strategies["ddpg"]["seeds"] = seeds + 1
     main = {"title": "As published", "baselines": [BASELINE, "momentum"], "strategies": strategies}
+    main |= {"prices": "stocks", "test": ["2019-01-01", "2020-12-31"]}
     setups = {
         "main": main | {"not_comparable": {"lstm": "Its forecasts are not published."}},
         "costly": {"inherits": "main", "title": "A higher fee", "execution": {"fee": 0.003}},

@@ -59,7 +59,10 @@ def _differences(before: Json, after: Json) -> list[Json]:
             name: {k: v for k, v in setup["strategies"][name].items() if k not in _NOT_STRATEGY_SETTINGS}
             for name in shared
         }
-        return {**{k: v for k, v in setup.items() if k not in _NOT_SETTINGS}, "strategies": strategies}
+        # An override that repeats the value in force changes nothing.
+        overrides = {k: v for k, v in setup["test_execution"].items() if v != setup["execution"].get(k)}
+        kept = {k: v for k, v in setup.items() if k not in _NOT_SETTINGS}
+        return kept | {"strategies": strategies, "test_execution": overrides}
 
     changes = field_changes(settings(before), settings(after), "")
     return [{key: change[key] for key in ("field", "before", "after")} for change in changes]
@@ -74,7 +77,8 @@ def contrasts(plan: Json, setups: Json) -> list[Json]:
         for earlier in list(planned)[:position]:
             changes = _differences(planned[earlier], setup)
             same_level = planned[earlier]["level"] == setup["level"]
-            if len(changes) == 1 and same_level and (earlier, name) not in declared:
+            shared = _tested(setups[earlier]) & _tested(setups[name])
+            if len(changes) == 1 and same_level and shared and (earlier, name) not in declared:
                 by_field.setdefault(changes[0]["field"], earlier)
         for other in dict.fromkeys(filter(None, [setup.get("contrast"), *by_field.values()])):
             if effects := _effects(setups[name]["strategies"], setups[other]["strategies"]):
@@ -83,6 +87,10 @@ def contrasts(plan: Json, setups: Json) -> list[Json]:
                     {"setup": name, "versus": other, "differences": differences, "strategies": effects}
                 )
     return found
+
+
+def _tested(setup: Json) -> set[str]:
+    return {name for name, strategy in setup["strategies"].items() if strategy["role"] == "strategy"}
 
 
 def _effects(ours: Json, theirs: Json) -> Json:

@@ -1,6 +1,7 @@
 """The generated files of a lab, as `register` and `analyze` write them and `verify` expects them."""
 
 import hashlib
+import json
 import math
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -32,7 +33,9 @@ def stored_summary(lab: Lab, study: str) -> Json | None:
 def fresh_summary(lab: Lab, study: Study) -> Json:
     """All of summary.json but its list of `figures`."""
     state = store.state(store.read_index(lab, study.protocol.id), study.history[-1])
-    return {**summarize(study), "made_from": state}
+    # Digits past the twelfth are the machine's, and would only lengthen the file.
+    summary = json.loads(json.dumps(summarize(study)), parse_float=lambda text: float(f"{float(text):.12g}"))
+    return {**summary, "made_from": state}
 
 
 def disagreements(stored: Any, fresh: Any, place: str = "") -> Iterator[str]:

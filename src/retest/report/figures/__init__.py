@@ -8,7 +8,7 @@ from retest.report.figures.figure import Figure
 
 __all__ = ["Figure", "featured_setup", "plan_figures"]
 
-_MOST_OTHER_SETUPS = 7
+_MOST_OTHER_SETUPS = 5
 
 
 def featured_setup(summary: Json) -> str:
