@@ -91,6 +91,6 @@ def homeless(plan: Json, runs: Iterable[tuple[RunKey, str]]) -> list[RunKey]:
         if key.setup not in setups:
             return False
         entry = setups[key.setup]["strategies"].get(key.strategy)
-        return entry["kind"] == "imported" if entry else setups[key.setup]["source"] == "imported"
+        return bool(entry["kind"] == "imported" if entry else setups[key.setup]["source"] == "imported")
 
     return [key for key, source in runs if not (key in planned if source == "run" else may_import(key))]
