@@ -21,7 +21,7 @@ from retest.files import write_atomically
 
 RESULTS = Path(__file__).with_suffix(".json")
 PAGE = Path(__file__).parents[1] / "docs/calibration.md"
-SEED, MARKETS_A_CASE, PAPERS_A_CASE = 2, 2000, 10_000
+SEED, MARKETS_A_CASE, PAPERS_A_CASE = 3, 2000, 10_000
 SKEWS = (-1.5, -0.8, 0.0, 0.8, 1.5)
 
 
