@@ -207,8 +207,8 @@ def test_a_file_that_is_not_what_its_name_says(tmp_path, name):
 
 
 def test_missing_file_and_folder(tmp_path):
-    for path in (tmp_path / "none.csv", tmp_path):
-        with pytest.raises(BadInput, match="Check the path"):
+    for path, message in {tmp_path / "none.csv": "Check the path", tmp_path: "is a folder"}.items():
+        with pytest.raises(BadInput, match=message):
             read(path)
 
 
