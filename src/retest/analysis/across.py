@@ -2,10 +2,9 @@
 
 import numpy as np
 
-from retest.analysis.panel import HEADLINE
 from retest.files import Json
 from retest.protocol.registration import field_changes
-from retest.stats.metrics import METRICS
+from retest.stats.metrics import HEADLINE, METRICS
 from retest.stats.seeds import spread
 
 _NOT_SETTINGS = ("title", "level", "not_comparable", "min_seeds", "contrast", "ledoit_wolf", "baselines")

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from retest.analysis.panel import HEADLINE, Group, Panel, Setup
+from retest.analysis.panel import Group, Panel, Setup
 from retest.files import Json
 from retest.stats.curves import Curves
 from retest.stats.fees import HIGHEST_FEE, break_even_fee, gap_at_fee
-from retest.stats.metrics import METRICS
+from retest.stats.metrics import HEADLINE, METRICS
 from retest.stats.multiple import superior_predictive_ability
 from retest.stats.power import detectable_effect
 

@@ -18,7 +18,6 @@ from retest.stats.metrics import METRICS, measure
 from retest.stats.seeds import Spread, spread
 from retest.stats.sharpe import LedoitWolf
 
-HEADLINE = ("sharpe", "annual_return", "max_drawdown")
 # With fewer blocks every resample is nearly the sample itself, and any gap would look significant.
 FEWEST_BLOCKS = 5
 Draw = Callable[[int, int, int, float], Resamples]

@@ -7,10 +7,11 @@ from dataclasses import asdict
 import numpy as np
 
 from retest.analysis.benchmark import against_benchmark, gap_entry
-from retest.analysis.panel import HEADLINE, Group, Panel, Setup
+from retest.analysis.panel import Group, Panel, Setup
 from retest.evidence.run import Run
 from retest.files import Json
 from retest.stats.formulas import is_cash_day
+from retest.stats.metrics import HEADLINE
 from retest.stats.seeds import Spread, spread
 from retest.stats.sharpe import deflated_sharpe, lo_standard_error, luck_threshold
 

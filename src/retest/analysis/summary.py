@@ -7,18 +7,18 @@ import numpy as np
 from retest.analysis.across import contrasts, pooled
 from retest.analysis.benchmark import any_beats_benchmark
 from retest.analysis.claims import Family, adjust, claim_in_setup, family_table, other_rule
-from retest.analysis.panel import HEADLINE, Panel, Setup, shared_draws
+from retest.analysis.panel import Panel, Setup, shared_draws
 from retest.analysis.power import planned_power
 from retest.analysis.skipped import skipped_steps
 from retest.analysis.strategies import strategy_entry
 from retest.audit import audit_claims
 from retest.evidence.study import Study
 from retest.files import FORMAT, Json
-from retest.stats.metrics import METRICS, STANDARD
+from retest.protocol.specs import PLAN_RULES
+from retest.stats.metrics import HEADLINE, METRICS, STANDARD
 from retest.stats.plain import plain
 from retest.verdicts.case import OUTCOMES, Claim
 
-_FROM_PLAN = ("rule", "primary", "alpha", "resamples", "bootstrap_seed", "block_length")
 _PLAN_PROSE = ("prior_knowledge", "assumed", "deviations", "not_tested")
 _FROM_SETUP = ("title", "level", "source", "periods_per_year", "min_seeds", "in_sample", "not_comparable")
 
@@ -37,7 +37,7 @@ def summarize(study: Study) -> Json:
         "format": FORMAT,
         "id": protocol.id,
         "paper": protocol.claims["paper"],
-        **{key: plan[key] for key in (*_FROM_PLAN, *_PLAN_PROSE)},
+        **{key: plan[key] for key in (*PLAN_RULES, *_PLAN_PROSE)},
         "other_rule": other_rule(plan["rule"]),
         "counts": {outcome: counts[outcome] for outcome in OUTCOMES},
         "claims": entries,

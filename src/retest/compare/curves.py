@@ -15,14 +15,13 @@ from retest.readers.curve import line_up, on_same_days, refuse_duplicates
 from retest.stats.curves import Curves, per_period
 from retest.stats.days import Resamples
 from retest.stats.gap import MIN_PERIODS, gap_test
-from retest.stats.metrics import METRICS, STANDARD, Metric, measure
+from retest.stats.metrics import HEADLINE, METRICS, STANDARD, Metric, measure
 from retest.stats.plain import plain
 from retest.stats.power import detectable_effect
 from retest.stats.seeds import spread
 
 _FROM_LEDGER = ("turnover", "total_cost", "trades", "exposure")
 _AGAINST_BASELINE = ("alpha", "alpha_t", "beta")
-_ALWAYS_TESTED = ("sharpe", "annual_return", "max_drawdown")
 
 
 @dataclass(frozen=True)
@@ -126,9 +125,7 @@ def _names(curves: Sequence[Curve]) -> list[str]:
 
 def _tests(ours: Curves, theirs: Curves, metric: str, count: int, seed: int) -> Json:
     draws = Resamples(ours.periods, count, seed)
-    gaps = {
-        name: _gap(METRICS[name], ours, theirs, draws) for name in dict.fromkeys([metric, *_ALWAYS_TESTED])
-    }
+    gaps = {name: _gap(METRICS[name], ours, theirs, draws) for name in dict.fromkeys([metric, *HEADLINE])}
     return {
         "gap": gaps[metric],
         "gaps": gaps,

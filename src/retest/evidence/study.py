@@ -16,8 +16,7 @@ from retest.protocol.plan import strategy_of
 from retest.protocol.registration import (
     FILE,
     Registration,
-    field_changes,
-    protocol_changes,
+    changes_since,
     require_registered,
 )
 from retest.protocol.specs import planned_runs, run_spec, setup_spec
@@ -155,17 +154,13 @@ def _committed(index: store.Index, setup: str) -> bool | None:
 
 
 def _amendment(before: Registration, after: Registration) -> Json:
-    def hashes(entry: Registration) -> Json:
-        return {name: about["sha256"] for name, about in entry.data.items()}
-
     setups = after.protocol.plan["setups"]
     touched = [name for name in setups if setup_spec(before, name) != setup_spec(after, name)]
     return {
         "number": after.number,
         "time": after.time,
         "reason": after.reason,
-        "changes": protocol_changes(before.protocol, after.protocol)
-        + field_changes(hashes(before), hashes(after), "data"),
+        "changes": changes_since(before, after.protocol, after.data),
         "evidence_existed": {name: name in after.evidence_existed for name in touched},
     }
 

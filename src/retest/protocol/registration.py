@@ -95,6 +95,15 @@ def require_registered(lab: Lab, study: str) -> list[Registration]:
     return history
 
 
+def changes_since(last: Registration, protocol: Protocol, data: Json) -> list[Json]:
+    """As `protocol_changes`, followed by the data sets whose hash differs."""
+
+    def hashes(described: Json) -> Json:
+        return {name: about["sha256"] for name, about in described.items()}
+
+    return protocol_changes(last.protocol, protocol) + field_changes(hashes(last.data), hashes(data), "data")
+
+
 def protocol_changes(before: Protocol, after: Protocol) -> list[Json]:
     """Field by field: `file`, `field`, `before` and `after`, with None for a field that is absent."""
 

@@ -22,7 +22,7 @@ _SETUP_JUDGING = (
 )
 _STRATEGY_JUDGING = ("title", "seeds", "controls", "trials", "knowledge_cutoff")
 _TEST_ONLY = ("test", "test_execution", "factors")
-_PLAN_RULES = ("rule", "primary", "alpha", "resamples", "bootstrap_seed", "block_length")
+PLAN_RULES = ("rule", "primary", "alpha", "resamples", "bootstrap_seed", "block_length")
 _CLAIM_PROSE = ("statement", "source", "quote")
 
 
@@ -64,7 +64,7 @@ def setup_spec(registration: Registration, setup_name: str) -> Json | None:
     strategies = {name: _without(entry, ("title",)) for name, entry in setup["strategies"].items()}
     return {
         **_with_data({"setup": {**_without(setup, ("title",)), "strategies": strategies}}, registration),
-        "rules": {key: protocol.plan[key] for key in _PLAN_RULES},
+        "rules": {key: protocol.plan[key] for key in PLAN_RULES},
         "claims": {claim["id"]: _without(claim, _CLAIM_PROSE) for claim in protocol.claims["claims"]},
     }
 

@@ -19,7 +19,6 @@ PLACEBO_SEED = 0
 class Subject:
     """One strategy in one setup, with all that a worker needs to run it: it shares no disk with the lab."""
 
-    setup_name: str
     name: str
     setup: Json
     tables: dict[str, pd.DataFrame]
@@ -48,7 +47,7 @@ class RegisteredData:
                 self._load(data)
         tables = {data: self._tables[data] for data in names}
         hashes = {data: self._hashes[data] for data in names}
-        return Subject(setup_name, name, setup, tables, hashes, self._registration.number)
+        return Subject(name, setup, tables, hashes, self._registration.number)
 
     def _load(self, name: str) -> None:
         table = store.load(self._lab, name)

@@ -26,7 +26,7 @@ def check_setups(lab: Lab, protocol: Protocol) -> None:
         if "prices" in setup and "test" in setup and tables.keys() >= set(data_names(setup)):
             try:
                 with _importing_from(lab.root):
-                    _check_setup(Subject(name, "", setup, tables, {}, 0))
+                    _check_setup(Subject("", setup, tables, {}, 0))
             except BadInput as error:
                 raise BadInput(
                     f"claims/{protocol.id}/preregistration.toml: setups.{name}: {error}"

@@ -15,14 +15,13 @@ from retest.market.windows import span_of
 from retest.runner.inputs import Subject
 from retest.runner.versions import library_versions
 from retest.stats.curves import Curves, per_period, returns_of
-from retest.stats.metrics import measure
+from retest.stats.metrics import HEADLINE, measure
 from retest.stats.plain import plain
 from retest.stats.regression import factor_regression
 
 # Enough for every metric to seven digits, at half the size of full floats.
 _EQUITY_DIGITS, _LEDGER_DIGITS = 10, 6
 _WEIGHT_SAMPLES = 40
-_HEADLINE = ("sharpe", "annual_return", "max_drawdown")
 _SETTINGS = ("prices", "tickers", "train", "validation", "test", "environment", "execution", "test_execution")
 
 
@@ -51,7 +50,7 @@ def run_from(subject: Subject, key: RunKey, source: Source, evaluation: Evaluati
         return Run(key, source, subject.registration, None, ledger.dates, equity, checks=checks, record=extra)
     risk_free = risk_free_returns(subject, ledger.dates)
     figures = measure(
-        Curves.from_equity(equity, subject.setup["periods_per_year"], risk_free=risk_free), _HEADLINE
+        Curves.from_equity(equity, subject.setup["periods_per_year"], risk_free=risk_free), HEADLINE
     )
     metrics = {name: values[0] for name, values in figures.items()}
     metrics |= {"trades": ledger.trades.sum(), "exposure": ledger.exposure[1:].mean()}

@@ -88,6 +88,8 @@ METRICS: dict[str, Metric] = {
         _variant("alpha", f.alpha_compounded, "compounded alpha", "percent"),
     )
 }
+# Stored with every run, and always tested against the benchmark.
+HEADLINE = ("sharpe", "annual_return", "max_drawdown")
 STANDARD = tuple(name for name, metric in METRICS.items() if metric.variant_of is None)
 
 

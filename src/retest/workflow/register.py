@@ -13,7 +13,11 @@ from retest.files import Json, now
 from retest.lab import Lab
 from retest.protocol import Protocol, load_protocol, registration
 from retest.protocol.plan import data_names, strategy_of
-from retest.protocol.registration import Registration, describe_changes, field_changes, protocol_changes
+from retest.protocol.registration import (
+    Registration,
+    changes_since,
+    describe_changes,
+)
 from retest.protocol.specs import homeless
 from retest.workflow.rendering import preregistration_page
 
@@ -34,7 +38,7 @@ def register(lab: Lab, study: str, amend: str | None = None) -> Registered:
         history = registration.read_history(lab, study)
         store.require_intact(lab, study, history)
         data = _describe_data(lab, protocol, history[-1].data if history else {})
-        changes = _changes(history[-1], protocol, data) if history else []
+        changes = changes_since(history[-1], protocol, data) if history else []
         power = planned_power(protocol)
         if history and not changes:
             return Registered(history[-1], False, [], power)
@@ -69,11 +73,6 @@ def _describe_data(lab: Lab, protocol: Protocol, registered: Json) -> Json:
         )
         described[name] = registered[name] if same else data.describe(lab, name)
     return described
-
-
-def _changes(last: Registration, protocol: Protocol, data: Json) -> list[Json]:
-    hashes = ({name: about["sha256"] for name, about in side.items()} for side in (last.data, data))
-    return protocol_changes(last.protocol, protocol) + field_changes(next(hashes), next(hashes), "data")
 
 
 def _check_reason(study: str, changes: list[Json], amend: str | None) -> None:

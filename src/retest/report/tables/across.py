@@ -1,9 +1,9 @@
 """Tables that set the setups side by side."""
 
-from retest.analysis.panel import HEADLINE
 from retest.files import Json
 from retest.report import formats as f
 from retest.report.tabular import Table
+from retest.stats.metrics import HEADLINE
 
 # With more setups than this, the seeds' range no longer fits beside the mean.
 _MOST_SETUPS_WITH_RANGE = 2
