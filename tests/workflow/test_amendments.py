@@ -7,6 +7,7 @@ from retest import api
 from retest.files import sealed
 from retest.lab import Lab
 from retest.protocol.registration import require_registered
+from support.markets import planted_edge
 from support.pipeline import (
     STUDY,
     claim,
@@ -139,3 +140,11 @@ def test_the_report_knows_whether_the_registration_was_committed_first(tmp_path,
     succeed(tmp_path, "run", STUDY, "--jobs", 1)
     succeed(tmp_path, "analyze", STUDY)
     assert summary_of(tmp_path)["provenance"]["committed_before_evidence"] == {"main": committed}
+
+
+def test_the_preregistration_page_shows_a_change_of_data(tmp_path):
+    succeed(baselines_lab(tmp_path), "register", STUDY)
+    planted_edge(seed=1)["prices"].to_csv(tmp_path / "prices.csv", index=False)
+    succeed(tmp_path, "data", "add", "prices", tmp_path / "prices.csv")
+    succeed(tmp_path, "register", STUDY, "--amend", "Another vendor.")
+    assert "| data | prices |" in (tmp_path / "claims" / STUDY / "preregistration.md").read_text("utf-8")

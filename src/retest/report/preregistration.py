@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from retest.files import Json
 from retest.lab import Lab
 from retest.protocol import Protocol
-from retest.protocol.registration import Registration, protocol_changes
+from retest.protocol.registration import Registration, changes_since
 from retest.report import plans
 from retest.report.templating import Templates
 
@@ -19,7 +19,7 @@ def render_preregistration(
         {
             **{key: getattr(entry, key) for key in ("number", "time", "commit", "sha256", "reason")},
             "evidence_existed": entry.evidence_existed,
-            "changes": plans.changes_table(protocol_changes(before.protocol, entry.protocol)),
+            "changes": plans.changes_table(changes_since(before, entry.protocol, entry.data)),
         }
         for before, entry in zip([*history[:1], *history], history, strict=False)
     ]
