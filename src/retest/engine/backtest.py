@@ -9,9 +9,8 @@ from retest.engine.market.windows import Span, span_of
 from retest.engine.targets import checked_positions, checked_targets
 from retest.engine.task import Task
 from retest.engine.view import Actions, Policy, Positions, Scored, View
+from retest.stats.metrics.trading import SMALLEST_TRADE
 
-# A change of position below this share of equity is rounding, not a trade.
-_SMALLEST_TRADE = 1e-9
 # Decisions that stray less than this from their average hardly depend on what the strategy sees.
 _LEAST_SPREAD = 0.02
 
@@ -84,7 +83,7 @@ class _Journal:
         self.traded[:, row], self.fees[:, row] = accounts.traded, accounts.costs
         self.weights[:, row] = broker.weights
         moved = np.abs(accounts.shares - self.shares) * broker.prices
-        self.trades[:, row] = (moved > _SMALLEST_TRADE * broker.equity[:, None]).sum(axis=1)
+        self.trades[:, row] = (moved > SMALLEST_TRADE * broker.equity[:, None]).sum(axis=1)
         self.shares = accounts.shares.copy()
         if row and not broker.quotes.regular:
             self.overdue |= (broker.orders.waiting & ~broker.quotes.listed[broker.days - 1]).any(axis=1)

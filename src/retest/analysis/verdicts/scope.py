@@ -15,13 +15,14 @@ from retest.spec.kinds import ZERO, is_built_in_baseline
 from retest.spec.plan import Plan
 from retest.stats.metrics import METRICS
 
-_DESCRIBE_THE_SYSTEM = ("total_cost", "turnover", "trades", "exposure")
+_DESCRIBE_THE_SYSTEM = ("total_cost", "turnover", "trades", "trade_days", "exposure")
 _GROW_WITH_THE_WINDOW = (
     "total_return",
     "final_value",
     "total_log_return",
     "total_cost",
     "trades",
+    "trade_days",
     "cash_days",
 )
 _SAME_LENGTH = 0.1
