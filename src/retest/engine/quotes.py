@@ -65,7 +65,8 @@ def _turbulent(market: Market, execution: Execution, training: Bools) -> Bools:
             f"The turbulence rule needs training days with {window} earlier returns, and there are none. "
             "Lower `turbulence_window` or add earlier prices."
         )
-    threshold = execution.turbulence_threshold or np.nanquantile(
-        index[training], execution.turbulence_quantile
-    )
-    return np.asarray(index >= threshold)
+    usual = execution.turbulence_threshold or np.nanquantile(index[training], execution.turbulence_quantile)
+    thresholds = np.full(len(index), usual, dtype=float)
+    for day, threshold in sorted(execution.turbulence_schedule):
+        thresholds[market.timeline.days >= np.datetime64(day)] = threshold
+    return index >= thresholds

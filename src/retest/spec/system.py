@@ -1,9 +1,11 @@
 """The trading system of a setup: what agents see and do, and how their orders are filled."""
 
+from datetime import date
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     ConfigDict,
+    Field,
     GetPydanticSchema,
     JsonValue,
     SerializerFunctionWrapHandler,
@@ -111,6 +113,9 @@ class Execution(Model):
     turbulence_quantile: float = key("The threshold, as a quantile of the training days'.", 0.99, gt=0, le=1)
     turbulence_window: int = key("Earlier days against which a day is measured.", 252, ge=2, le=10_000)
     turbulence_threshold: float | None = key("A fixed threshold, in place of the quantile.", None, gt=0)
+    turbulence_schedule: tuple[tuple[date, Annotated[float, Field(gt=0)]], ...] = key(
+        "Pairs of a day and the threshold from its close on. Earlier days keep the usual one.", ()
+    )
     turbulence_of: Literal["returns", "prices"] = key("What is measured against those days.", "returns")
     turbulence_history: Literal["rolling", "growing"] = key(
         "Those days are the last `turbulence_window` (`rolling`), or all since the start of training once "

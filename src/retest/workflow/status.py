@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, fields
 from typing import TYPE_CHECKING
 
 from retest.base.lab import Lab
+from retest.base.words import counted
 from retest.errors import BadInput, DamagedLab
 from retest.records.changes import changes_since, describe_changes
 from retest.records.run import RunKey
@@ -138,7 +139,7 @@ def _too_few(protocol: Protocol, key: RunKey, lacking: int) -> str | None:
     have, amend = setup.min_seeds - lacking, f"under [setups.{key.setup}], and amend."
     if have <= 1 and key.strategy not in setup.strategies and key.strategy in _rivals(protocol, key.setup):
         return (
-            f"{key} counts as random, so a verdict needs {setup.min_seeds} runs of it. "
+            f"{key} counts as random, so a verdict needs {counted(setup.min_seeds, 'run')} of it. "
             f'If it is an index or a fixed rule, put "{key.strategy}" in `baselines` {amend}'
         )
     if not have:
