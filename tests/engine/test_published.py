@@ -1,5 +1,9 @@
 """Figures that other people published, reproduced from plans."""
 
+import json
+import tomllib
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -143,3 +147,19 @@ def test_yangs_turbulence_on_price_levels(shared):
     in_cash, above = ledger.exposure[1:] == 0, theirs[-len(ledger.dates) : -1] >= 96.08
     assert (in_cash == above).mean() > 0.97
     assert in_cash.mean() == pytest.approx(0.54, abs=0.02)
+
+
+def test_yangs_thresholds_by_quarter(shared):
+    """The plan's schedule is what the authors' rule gives on their index, and our account follows it."""
+    prices = pd.read_csv(shared / "data" / "more" / "dow30_daily.csv.gz", parse_dates=["date"])
+    theirs = pd.read_csv(shared / "curves" / "yang-2020-turbulence.csv")["turbulence"].to_numpy()
+    plan = tomllib.loads((Path(__file__).parents[2] / "claims/yang-2020/preregistration.toml").read_text())
+    paper = {key: plan["setups"]["paper"][key] for key in ("dividends", "train", "test", "test_execution")}
+    paper = json.loads(json.dumps(paper, default=str)) | {"prices": "p"}
+    ledger = run({"p": prices[prices["date"] <= "2020-05-12"]}, paper, None, lambda view: {"AAPL": 1})
+    above = []
+    for start in range(len(theirs) - len(ledger.dates), len(theirs), 63):
+        threshold = 96.08 if theirs[start - 126 : start - 63].mean() > 96.08 else 171.09
+        above += list(theirs[start : start + 63] >= threshold)
+    assert sum(above) == 421
+    assert ((ledger.exposure[1:] == 0) == above[:-1]).mean() > 0.98
