@@ -18,7 +18,7 @@ from retest.runner.planning import Planner
 from retest.runner.policy_cache import CachedSeed
 from retest.strategies.learners import agents, checkpoint, tuning
 from retest.strategies.learners.policy import Trained
-from support.markets import day
+from support.markets import day, planted_edge
 from support.pipeline import STUDY, claim, edit, plan_of, planted_lab, run_files
 
 AGENTS = """
@@ -137,3 +137,15 @@ def test_policies_follow_a_features_code_and_not_a_later_test_or_a_new_key(tmp_p
     assert not trains()
     (lab / "helper.py").write_text("COLUMN = 'open'")
     assert trains()
+
+
+def test_a_substitute_from_another_data_set_needs_no_training(lab):
+    prices = planted_edge()["prices"]
+    first = prices["ticker"].iloc[0]
+    api.add_data("funds", prices[prices["ticker"] == first].assign(ticker="FUND"), lab=lab)
+    with plan_of(lab).open("a") as plan:
+        plan.write(
+            f'\n[setups.fund]\ninherits = "main"\ntest_substitutes.{first} = {{ ticker = "FUND", data = "funds" }}\n'
+        )
+    api.register(STUDY, "A fund.", lab)
+    assert [label for label in jobs(lab) if "a2c" in label] == ["test fund/a2c seeds 0-2"]

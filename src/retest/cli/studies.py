@@ -131,6 +131,20 @@ def verify(
         raise typer.Exit(1)
 
 
+def compress(study: StudyId, lab: LabOption = None) -> None:
+    """Gzip a study's runs, to about a third of their size.
+
+    No hash or report changes. `gunzip` undoes it.
+
+    \b
+    retest compress smith-2024
+    """
+    from retest.records.study import Study
+
+    before, after = Study.open(Lab.find(lab), study).compress()
+    say(f"The runs of {study} took {before / 1e6:,.2f} MB, and now take {after / 1e6:,.2f} MB.")
+
+
 def status(study: AnyStudy = None, lab: LabOption = None) -> None:
     """Show where each study stands, and what to type next.
 

@@ -1,13 +1,18 @@
-"""evidence/<id>/: one file a run, each listed with its hash in the log."""
+"""evidence/<id>/: one file a run, each listed with its hash in the log.
 
+A file may be kept as NAME.gz. The log's name and hash stay those of the plain text.
+"""
+
+import gzip
 import os
+import zlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from retest.base import git
 from retest.base.files import now, text_hash, well_formed
 from retest.base.lab import Lab, checked_name
-from retest.base.limits import MAX_RUNS
+from retest.base.limits import MAX_RUN_BYTES, MAX_RUNS
 from retest.errors import BadInput, DamagedLab
 from retest.records import registration
 from retest.records.encoding import decode, encode
@@ -15,6 +20,7 @@ from retest.records.log import Batch, ListedRun, Log, SetAside
 from retest.records.run import Run, RunKey
 
 Files = dict[Path, bytes | None]
+_PACKED = ".gz"
 
 
 def folder_name(key: RunKey) -> str:
@@ -75,11 +81,13 @@ class Store:
         return problems
 
     def _checked(self, name: str, hashes: Iterable[str]) -> tuple[str, bytes]:
-        with well_formed(f"The list of {self.place(name)}"):
-            path = self.lab.evidence(self.study, name)
-        if not path.is_file():
+        if not (texts := [self._read(path) for path in self._copies(name)]):
             raise DamagedLab(f"{self.place(name)} is missing. Restore it.")
-        text, hashes = path.read_bytes(), list(hashes)
+        if len(set(map(text_hash, texts))) > 1:
+            raise DamagedLab(
+                f"{self.place(name)} differs from its {_PACKED} copy. Delete the one that was edited."
+            )
+        text, hashes = texts[0], list(hashes)
         if (sha256 := text_hash(text)) in hashes:
             return sha256, text
         if len(hashes) > 1:
@@ -89,13 +97,46 @@ class Store:
             )
         raise DamagedLab(f"{self.place(name)} was edited after it was recorded. Restore it.")
 
+    def _copies(self, name: str) -> list[Path]:
+        """A merge can bring together one clone's plain file and another's compressed one."""
+        with well_formed(f"The list of {self.place(name)}"):
+            paths = [self.lab.evidence(self.study, name + ending) for ending in ("", _PACKED)]
+        return [path for path in paths if path.is_file()]
+
+    def _read(self, path: Path) -> bytes:
+        if path.suffix != _PACKED:
+            return path.read_bytes()
+        try:
+            with gzip.open(path) as file:
+                text = file.read(MAX_RUN_BYTES + 1)
+        except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+            raise DamagedLab(f"{self.lab.name_of(path)} is damaged ({error}). Restore it.") from error
+        if len(text) > MAX_RUN_BYTES:
+            raise DamagedLab(f"{self.lab.name_of(path)} unpacks past the limit of {MAX_RUN_BYTES:,} bytes.")
+        return text
+
+    def compress(self) -> tuple[int, int]:
+        """Gzip the runs, also those set aside. Returns their bytes before and after. The caller holds the lock."""
+        files, before, after = Files(), 0, 0
+        for name, listed in self.everything().items():
+            copies, packed = self._copies(name), self.lab.evidence(self.study, name + _PACKED)
+            before += sum(path.stat().st_size for path in copies)
+            if copies == [packed] or copies[0].stat().st_size > MAX_RUN_BYTES:
+                after += copies[0].stat().st_size
+                continue
+            content = gzip.compress(self._checked(name, [listed.sha256])[1], mtime=0)
+            files |= {packed: content, copies[0]: None}
+            after += len(content)
+        self.lab.commit(files)
+        return before, after
+
     def _other_damage(self) -> Iterator[str]:
         log, folder = self.log, self.lab.evidence(self.study)
         found = {
-            Path(parent, name).relative_to(folder).as_posix()
+            Path(parent, name).relative_to(folder).as_posix().removesuffix(_PACKED)
             for parent, _, names in os.walk(folder)
             for name in names
-            if name.endswith(".json")
+            if name.endswith((".json", f".json{_PACKED}"))
         }
         facts = {name: listed for name, listed in log.facts.items() if name in found}
         for name, listed in (log.set_aside | facts).items():
@@ -145,7 +186,7 @@ class Store:
         listed = {}
         for name, run in zip(names, runs, strict=True):
             path = self.lab.evidence(self.study, name)
-            if path.exists() and name not in self.runs:
+            if (path.exists() or self._copies(name)) and name not in self.runs:
                 raise DamagedLab(f"{self.place(name)} is not in the log. Restore the log, or move the file.")
             files[path] = text = encode(run)
             listed[name] = ListedRun(
@@ -205,5 +246,5 @@ class Store:
             sha256, text = self._checked(name, [self.runs[name].sha256])
             moved[new_name] = SetAside(file=name, sha256=sha256, batches=tuple(self.log.runs[name]))
             files[self.lab.evidence(self.study, new_name)] = text
-            files[self.lab.evidence(self.study, name)] = None
+            files |= dict.fromkeys(self._copies(name))
         return moved, files

@@ -196,6 +196,12 @@ class Study:
         """Keep, for the Corrections, the verdicts that another version of retest had given."""
         self._commit(Batch(time=revision.time, revision=revision), {})
 
+    def compress(self) -> tuple[int, int]:
+        """Gzip the runs, which changes no hash. Returns their bytes before and after."""
+        with self.lab.locked():
+            self._catch_up()
+            return self.store.compress()
+
     def _commit(self, batch: Batch, files: Mapping[Path, bytes]) -> None:
         with self.lab.locked():
             self._catch_up()
