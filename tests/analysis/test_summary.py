@@ -260,7 +260,12 @@ def test_the_deflated_sharpe_ratio_takes_its_spread_from_the_trials(metric, sour
     scores = [0.2, 0.5, None, 1.1, 0.6]
     tuning = {
         "settings": {"selection": {"metric": metric}},
-        "record": {"tried": [{"score": s} for s in scores]},
+        "record": {
+            "method": "grid",
+            "trials": 5,
+            "chosen": {},
+            "tried": [{"values": {}, "score": s} for s in scores],
+        },
     }
     runs = [replace(run, record={"trials": 5, "tuning": tuning}) for run in WEAK]
     found = summary_of([*runs, BASE]).setups["main"].strategies["ppo"].deflated_sharpe

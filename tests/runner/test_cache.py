@@ -144,8 +144,7 @@ def test_a_substitute_from_another_data_set_needs_no_training(lab):
     first = prices["ticker"].iloc[0]
     api.add_data("funds", prices[prices["ticker"] == first].assign(ticker="FUND"), lab=lab)
     with plan_of(lab).open("a") as plan:
-        plan.write(
-            f'\n[setups.fund]\ninherits = "main"\ntest_substitutes.{first} = {{ ticker = "FUND", data = "funds" }}\n'
-        )
+        plan.write('\n[setups.fund]\ninherits = "main"\n')
+        plan.write(f'test_substitutes.{first} = {{ ticker = "FUND", data = "funds" }}\n')
     api.register(STUDY, "A fund.", lab)
     assert [label for label in jobs(lab) if "a2c" in label] == ["test fund/a2c seeds 0-2"]

@@ -22,7 +22,6 @@ from retest.analysis.results.strategies import (
     StrategyResult,
 )
 from retest.analysis.sample import Sample
-from retest.base.result import Result
 from retest.records.run import Run
 from retest.stats.curves import Curves
 from retest.stats.metrics import HEADLINE
@@ -98,29 +97,10 @@ def _sharpe_error(sample: Sample, name: str, curves: Curves) -> SharpeError | No
     )
 
 
-class _Trial(Result):
-    score: float | None = None
-    sharpe: float | None = None
-
-
-def _trial_sharpes(run: Run) -> list[float]:
-    """On the validation days, for each setting that tuning tried."""
-    match run.record.tuning:
-        case {"settings": {"selection": {"metric": str(metric)}}} if metric != "sharpe":
-            scored_by_sharpe = False
-        case _:
-            scored_by_sharpe = True
-    match run.record.tuning:
-        case {"record": {"tried": list(tried)}}:
-            trials = map(_Trial.model_validate, tried)
-            found = (trial.score if scored_by_sharpe else trial.sharpe for trial in trials)
-            return [sharpe for sharpe in found if sharpe is not None]
-    return []
-
-
 def _deflated(curves: Curves, trials: int, runs: list[Run]) -> DeflatedSharpe:
     """Without the trials' own Sharpe ratios, they are taken to vary as skill-free ones would here."""
-    tried = spread(_trial_sharpes(runs[0]))
+    tuning = runs[0].record.tuning
+    tried = spread(tuning.sharpes if tuning else [])
     known = tried.n >= FEWEST_TRIALS
     sd = tried.sd if known else 1 / math.sqrt(curves.years)
     threshold = expected_best(trials) * sd

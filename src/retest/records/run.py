@@ -9,6 +9,7 @@ from pydantic import BeforeValidator, ConfigDict, Field, JsonValue, SkipValidati
 from pydantic.dataclasses import dataclass
 
 from retest.base.result import Result
+from retest.records.training import TrainingRecord, TuningRecord
 from retest.stats.regression import FactorFit
 
 if TYPE_CHECKING:
@@ -76,7 +77,7 @@ class ProgramRecord(Result):
 
 
 class RunRecord(Result):
-    """Where a run came from. `settings`, `training` and `tuning` are only kept for readers."""
+    """Where a run came from. `settings` are only kept for readers."""
 
     settings: dict[str, JsonValue] = Field(default_factory=dict)
     data_sha256: dict[str, str] = Field(default_factory=dict)
@@ -88,8 +89,8 @@ class RunRecord(Result):
     cohort: tuple[int, ...] = ()
     policy_sha256: str | None = None
     trials: Count = 1
-    training: dict[str, JsonValue] = Field(default_factory=dict)
-    tuning: dict[str, JsonValue] = Field(default_factory=dict)
+    training: TrainingRecord | None = None
+    tuning: TuningRecord | None = None
 
     picks: dict[str, str] = Field(default_factory=dict)
     """The member that a `select` strategy traded from each close on."""

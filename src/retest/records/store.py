@@ -116,7 +116,7 @@ class Store:
         return text
 
     def compress(self) -> tuple[int, int]:
-        """Gzip the runs, also those set aside. Returns their bytes before and after. The caller holds the lock."""
+        """See `Study.compress`. The caller holds the lock, and has caught up."""
         files, before, after = Files(), 0, 0
         for name, listed in self.everything().items():
             copies, packed = self._copies(name), self.lab.evidence(self.study, name + _PACKED)

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, cast
 
 from retest.records.run import RunKey
+from retest.records.training import Search
 from retest.runner import resuming, testing, training
 from retest.runner.costs import Cost, timed
 from retest.runner.inputs import RunInputs
@@ -18,7 +19,6 @@ from retest.runner.programs.running import run_seed
 from retest.runner.recorder import Recorder
 from retest.runner.testing import RunBatch
 from retest.strategies.learners.learner import Learner
-from retest.strategies.learners.tuning import Search
 
 Needs = dict[tuple[str, int], PolicyCache]
 """By strategy and seed, where the policies are that a test trades."""

@@ -10,8 +10,8 @@ from pathlib import Path
 from retest.base.files import FORMAT, is_sound_archive, parse_record, to_json, write_atomically
 from retest.base.lab import Lab
 from retest.records.run import Checks, RunRecord
+from retest.records.training import Search
 from retest.strategies.learners.policy import Trained
-from retest.strategies.learners.tuning import Search
 
 
 @dataclass(frozen=True)

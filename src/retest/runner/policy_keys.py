@@ -43,8 +43,15 @@ def _training_hash(registration: Registration, setup: Setup, name: str) -> str:
     learner = strategy.settings if isinstance(strategy.settings, Learner) else None
     test = setup.test if learner is None or learner.walk_forward else None
     until = max(window[1] for window in (setup.train, test, *setup.validation) if window)
-    unseen = {"risk_free": 0, "factors": None} | ({"test_substitutes": {}} if learner else {})
-    seen = setup.model_copy(update={"strategies": {name: strategy}, **unseen})
+    substitutes = {} if learner else setup.test_substitutes
+    seen = setup.model_copy(
+        update={
+            "strategies": {name: strategy},
+            "risk_free": 0,
+            "factors": None,
+            "test_substitutes": substitutes,
+        }
+    )
     parameters = getattr(strategy.settings, "parameters", None)
     whole = getattr(strategy.settings, "reads_whole", ())
     tickers = {each: None if each in whole else setup.tickers for each in seen.data_names()}

@@ -23,7 +23,6 @@ from retest.spec.model import Effect
 from retest.strategies.command import Command
 from retest.strategies.learners.learner import Learner
 from retest.strategies.learners.policy import load
-from retest.strategies.learners.tuning import Search
 from retest.strategies.select import Choosing, Select
 
 Cached = Mapping[tuple[str, int], CachedSeed]
@@ -94,10 +93,9 @@ class _Tester:
             return settings.choosing(task, partial(self._policy, seed=seed))
         if cached is None or not isinstance(settings, Learner):
             return settings.build(task, seed if task.strategy.seeds else None)
-        search = _search(cached)
-        return load(
-            task, settings.changed(search.chosen) if search else settings, cached.trained, untrained=untrained
-        )
+        if tuning := cached.record.tuning:
+            settings = settings.changed(tuning.record.chosen)
+        return load(task, settings, cached.trained, untrained=untrained)
 
     def _evaluate(self, task: Task, key: RunKey, make_policy: MakePolicy) -> Evaluation:
         # A control earns no verdict, and runs the same code as the run that is checked.
@@ -119,16 +117,11 @@ class _Tester:
         return evaluation
 
 
-def _search(own: CachedSeed) -> Search | None:
-    return Search.model_validate(own.record.tuning["record"]) if own.record.tuning else None
-
-
 def _origin(own: CachedSeed | None, key: RunKey) -> RunRecord:
     if own is None:
         return RunRecord()
-    search = _search(own)
     about = {
         "policy_sha256": hashlib.sha256(own.trained.policy).hexdigest(),
-        "trials": search.trials if search else 1,
+        "trials": own.record.tuning.record.trials if own.record.tuning else 1,
     }
     return (RunRecord() if key.variant == "untrained" else own.record).model_copy(update=about)

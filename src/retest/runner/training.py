@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import cast
 
 from retest.records.run import RunRecord
+from retest.records.training import Search, TuningRecord
 from retest.runner.inputs import RunInputs
 from retest.runner.policy_cache import CachedSeed
 from retest.runner.resuming import Report
@@ -12,7 +13,7 @@ from retest.strategies.learners import training, tuning
 from retest.strategies.learners.learner import Learner
 
 
-def tune(inputs: RunInputs, device: str, checkpoint: Path, report: Report) -> tuning.Search:
+def tune(inputs: RunInputs, device: str, checkpoint: Path, report: Report) -> Search:
     """Search the strategy's settings on the validation windows."""
     return tuning.tune(inputs.task(), cast(Learner, inputs.kind), device, checkpoint, report)
 
@@ -21,7 +22,7 @@ def train(
     inputs: RunInputs,
     seeds: list[int],
     placebo: bool,
-    search: tuning.Search | None,
+    search: Search | None,
     device: str,
     checkpoint: Path,
     report: Report,
@@ -32,7 +33,7 @@ def train(
     if search:
         settings = settings.changed({**search.chosen, "tuning": None})
         shared = shared.model_copy(
-            update={"tuning": {"settings": settings.to_json(), "record": search.to_json()}}
+            update={"tuning": TuningRecord(settings=settings.to_json(), record=search)}
         )
     results = training.train(
         inputs.task(placebo), settings, seeds, device=device, checkpoint=checkpoint, progress=report

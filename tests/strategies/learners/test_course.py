@@ -74,7 +74,7 @@ def test_seeds_differ_and_a_policy_trades_the_same_twice(kind):
     assert first.policy != second.policy
     np.testing.assert_array_equal(ledger_in_test(task, first).weights, ledger_in_test(task, first).weights)
     assert torch.equal(stream, torch.get_rng_state())
-    assert json.loads(json.dumps(first.record, allow_nan=False)) == first.record
+    assert json.loads(json.dumps(first.record.to_json(), allow_nan=False)) == first.record
 
 
 def test_the_record_has_the_steps_really_taken():

@@ -2,15 +2,16 @@
 
 import io
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from retest.base.files import FORMAT, Json
+from retest.base.files import FORMAT
 from retest.engine.task import Task
 from retest.engine.view import Policy
 from retest.errors import BadInput
+from retest.records.training import TrainingRecord
 from retest.strategies.learners.learner import STATISTICS, Learner, Snapshot
 from retest.strategies.walk_forward import Refitted
 
@@ -21,7 +22,7 @@ class Trained:
 
     seed: int
     policy: bytes = b""
-    record: Json = field(default_factory=dict)
+    record: TrainingRecord | None = None
     """Kept with the run, for its readers."""
     failure: str | None = None
 

@@ -3,7 +3,6 @@
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Annotated, Literal
 
-from retest.base.files import Json
 from retest.spec.model import Model, key
 
 if TYPE_CHECKING:
@@ -13,6 +12,7 @@ if TYPE_CHECKING:
     from retest.engine.market.windows import Span
     from retest.engine.task import Task
     from retest.engine.view import Policy
+    from retest.records.training import SelectionRecord
     from retest.strategies.learners.learner import Snapshot
 
 Patience = Annotated[
@@ -59,13 +59,15 @@ class BestCheckpoint:
         if self.best == len(self.scores) - 1:
             self.snapshot = snapshot
 
-    def record(self) -> Json:
-        return {
-            "checkpoints": self.taken,
-            "scores": [float(f"{score:.7g}") for score in self.scores],
-            "chosen": self.taken[self.best],
-            "out_of_patience": self.stopped,
-        }
+    def record(self) -> "SelectionRecord":
+        from retest.records.training import SelectionRecord
+
+        return SelectionRecord(
+            checkpoints=tuple(self.taken),
+            scores=tuple(float(f"{score:.7g}") for score in self.scores),
+            chosen=self.taken[self.best],
+            out_of_patience=self.stopped,
+        )
 
 
 def validation_score(

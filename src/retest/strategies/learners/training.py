@@ -3,11 +3,11 @@
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from retest.base.files import Json
 from retest.engine.backtest import backtest
 from retest.engine.market.windows import Span
 from retest.engine.task import Task
 from retest.engine.view import Policy
+from retest.records.training import TrainingRecord
 from retest.strategies.learners.checkpoint import Checkpoint
 from retest.strategies.learners.learner import Learner
 from retest.strategies.learners.policy import Trained, pack
@@ -115,17 +115,14 @@ class Course:
             return Trained(self._seeds[index], failure=self._failures[index])
         first, *later = best = self._best[index]
         days = [stage.refit.day for stage in self._stages if stage.refit]
-        record: Json = {
-            self._settings.unit: sum(each.taken[-1] for each in (best if self._afresh else best[-1:])),
-            "cohort": len(self._seeds),
-            "input_dependence": _input_dependence(task, self._settings.policy(task, first.snapshot)),
-        }
-        if self._stages[0].scored:
-            record["selection"] = first.record()
-        if days:
-            record["refits"] = {
-                str(day): each.taken[each.best] for day, each in zip(days, later, strict=True)
-            }
+        spent = sum(each.taken[-1] for each in (best if self._afresh else best[-1:]))
+        record = TrainingRecord(
+            cohort=len(self._seeds),
+            input_dependence=_input_dependence(task, self._settings.policy(task, first.snapshot)),
+            selection=first.record() if self._stages[0].scored else None,
+            refits={str(day): each.taken[each.best] for day, each in zip(days, later, strict=True)},
+            **{self._settings.unit: spent},
+        )
         policy = pack(self._initial[index], [each.snapshot for each in best], days)
         return Trained(self._seeds[index], policy, record)
 

@@ -8,34 +8,15 @@ from pathlib import Path
 from pydantic import JsonValue
 
 from retest.base.files import FORMAT, content_hash, parse_record, to_json, write_atomically
-from retest.base.result import Result
 from retest.engine.task import Task
 from retest.errors import RetestError
+from retest.records.training import Search, Trial, Values
 from retest.strategies.learners.examples import known_to
 from retest.strategies.learners.learner import Learner
 from retest.strategies.learners.policy import Trained, load
 from retest.strategies.learners.selection import validation_score
 from retest.strategies.learners.training import train
 from retest.strategies.learners.trials import SearchRange, Tuning
-
-Values = dict[str, JsonValue]
-
-
-class Trial(Result):
-    """Means over its seeds, on the validation windows. They are None if a seed diverged."""
-
-    values: Values
-    score: float | None = None
-    sharpe: float | None = None
-
-
-class Search(Result):
-    """Every trial. Among equal scores the first wins."""
-
-    method: str
-    trials: int
-    chosen: Values
-    tried: tuple[Trial, ...]
 
 
 def tune(
