@@ -71,6 +71,14 @@ def test_the_index_follows_its_own_series_on_the_setups_days():
     assert ledger_of(task).equity == pytest.approx([1, 1.1, 1.21])
 
 
+@pytest.mark.parametrize(("dividends", "final"), [(True, 1.2), (False, 1.1)])
+def test_the_index_earns_dividends_only_if_the_assets_do(dividends, final):
+    index = closes_table(FUND=[100, 100, 110]).assign(adj_close=[50, 50, 60])
+    keys = {"strategies": {"index": {"settings": {"data": "fund"}}}, "dividends": dividends}
+    task = task_for(closes_table(A=[1] * 3), "index", 2, {"fund": index}, execution=FREE, **keys)
+    assert ledger_of(task).equity[-1] == pytest.approx(final)
+
+
 def test_market_cap_weights():
     prices = closes_table(A=[1, 2, 2], B=[1, 1, 1])
     caps = prices.iloc[:2][["date", "ticker"]].assign(market_cap=[30, 40])

@@ -37,7 +37,7 @@ class MarketData:
         market = read_market(tables, str(setup.prices), setup.tickers or (), setup.dividends)
         if setup.test_substitutes:
             market = with_substitutes(market, tables, setup)
-        own = cast(Kind, strategy.settings).market(market, tables)
+        own = cast(Kind, strategy.settings).market(market, tables, setup.dividends)
         self.market = replace(
             own or market, exit_after=setup.execution.changed(strategy.execution).exit_after
         )

@@ -30,7 +30,7 @@ class Kind(Settings):
         """Execution keys that its settings imply, such as `short`. The strategy's own come after them."""
         return {}
 
-    def market(self, market: "Market", tables: "Tables") -> "Market | None":
+    def market(self, market: "Market", tables: "Tables", dividends: bool) -> "Market | None":
         """What it trades, if not the setup's assets."""
         return None
 

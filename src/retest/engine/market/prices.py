@@ -112,7 +112,7 @@ def dividend_factors(tables: Tables, setup: Setup) -> Floats:
     return np.asarray(pd.DataFrame(adjusted / quoted).bfill().fillna(1))
 
 
-def read_market(tables: Tables, name: str, tickers: Sequence[str], dividends: bool = True) -> Market:
+def read_market(tables: Tables, name: str, tickers: Sequence[str], dividends: bool) -> Market:
     """A data set's bars, each multiplied by `adj_close / close` if `dividends` count."""
     grid = Grid(tables, name, tickers)
     close = grid.column("close")

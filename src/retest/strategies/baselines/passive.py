@@ -74,11 +74,11 @@ class Index(Baseline):
     data: Text = key("The data set with its prices.")
     ticker: Text | None = key("Its ticker, if the data set has several.", None)
 
-    def market(self, market: Market, tables: Tables) -> Market:
+    def market(self, market: Market, tables: Tables, dividends: bool) -> Market:
         tickers = tickers_of(tables, self.data, [self.ticker] if self.ticker else None)
         if len(tickers) > 1:
             raise BadInput(f"Data set {self.data!r} has several tickers. Name the index with `ticker`.")
-        return read_market(tables, self.data, tickers).on_days(market.dates)
+        return read_market(tables, self.data, tickers, dividends).on_days(market.dates)
 
     def check(self, task: "Task") -> None:
         for row in task.test:
