@@ -13,7 +13,7 @@ from support.markets import random_market
 def dealt(turnover, fee=0.0):
     """The market's closes, and random portfolios like a run that holds three of its eight assets."""
     table = random_market(days=200, assets=8)
-    market = read_market({"p": table}, "p", sorted(set(table.ticker)))
+    market = read_market({"p": table}, "p", sorted(set(table.ticker)), dividends=True)
     weights = SampledWeights(assets=market.tickers[:3], rows=(1,), values=((1 / 3,) * 3,))
     run = Run(RunKey("main", "ours"), "run", 1, dates=market.dates, weights=weights)
     traded = np.r_[1, np.full(198, turnover)][None]
