@@ -160,3 +160,18 @@ def test_a_result_shows_itself_with_names_as_text():
     assert f"{found.runs[0].sharpe:.2f}".replace("-", "−") in str(found)
     assert "&lt;b&gt;" in found._repr_html_() and "<b>" not in found._repr_html_()
     assert found.summary["gap"]["estimate"] == found.gaps_frame().gap["sharpe"] == found["gap"]["estimate"]
+
+
+def in_folds(curves, name):
+    folds = {(key, n): rows for key, own in curves.items() for n, rows in enumerate([own[:21], own[20:]])}
+    return pd.concat(folds, names=[name, "fold"])
+
+
+def test_joined_windows_keep_their_baseline_and_their_ticker():
+    growth = [walk(n).iloc[-1] / 1e5 - 1 for n in range(3)]
+    seeds = in_folds({n: pd.DataFrame({"equity": walk(n), "dji": walk(2)}) for n in range(2)}, "seed")
+    found = compare(seeds, join=True, baseline_column="dji", resamples=100)
+    assert found.to_frame().total_return.tolist() == pytest.approx(growth)
+    ours, held = (in_folds({"X": walk(n), "Y": walk(7)}, "ticker") for n in (1, 2))
+    found = compare(ours, held, join=True, part="X*", resamples=100)
+    assert found.to_frame().total_return.tolist() == pytest.approx(growth[1:])

@@ -44,7 +44,10 @@ End = Annotated[
 ]
 Seams = Annotated[
     Literal["shared", "separate"] | None,
-    typer.Option(help="With --join and no dates: whether a value that two files repeat is one day or two."),
+    typer.Option(
+        help="With --join: whether a value that two undated files repeat is one day or two. "
+        "Between dated files, separate accepts a pause."
+    ),
 ]
 Dates = Annotated[Path | None, typer.Option(metavar="FILE", help="A dated table, for undated curves.")]
 Part = Annotated[

@@ -93,7 +93,7 @@ def _read(
             f"{read.runs[0].path}: holds the parts {quoted(parts, 4)}. Choose one with --part, --join "
             "consecutive ones, or `retest import` them to be pooled."
         )
-    if options.part and not parts[0]:
+    if options.part and not read.has_parts:
         raise BadInput(f"{read.runs[0].path}: has no parts. Give --map part=COLUMN, or leave out --part.")
     choices = [] if read.calendar is None else [read.calendar]
     source = "" if options.dates is None else str(path_of(options.dates))

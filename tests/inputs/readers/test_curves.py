@@ -176,6 +176,34 @@ def test_parts_must_be_consecutive(tmp_path, second, message):
         read(saved(tmp_path, A[:20], "1.csv"), saved(tmp_path, second, "2.csv"), join=True)
 
 
+@pytest.mark.parametrize(
+    "files",
+    [
+        [A.pct_change()[:20].rename("return"), A.pct_change()[25:].rename("return")],
+        [A[:20], A[25:] / A.iloc[25] * A.iloc[0]],
+        [A[:20], A[25:]],
+    ],
+    ids=["returns", "started again", "carried on"],
+)
+def test_a_week_between_two_files_is_missing_unless_the_market_was_shut(files):
+    with pytest.raises(BadInput, match="from 2020-02-06, but .* ends on 2020-01-29.*--seams separate"):
+        read(*files, join=True)
+    assert len(read(*files, join=True, seams="separate").runs[0].equity) == 55
+
+
+@pytest.mark.parametrize("shut", [range(20, 24), [*range(5, 10), *range(20, 25)]], ids=["days", "weeks"])
+def test_holidays_may_lie_between_two_files(shut):
+    traded = A.drop(A.index[shut])
+    returns = traded.pct_change().rename("return")
+    assert_is(read(returns[: A.index[19]], returns[A.index[20] :], join=True).runs[0], traded)
+
+
+@pytest.mark.parametrize("order", [[1, 10, 11, *range(2, 10)], [10, 11, *range(1, 10)]], ids=["C", "en_US"])
+def test_undated_files_join_by_number_however_the_shell_sorts(tmp_path, order):
+    files = [saved(tmp_path, A[5 * n - 5 : 5 * n], f"week_{n}.csv", index=False) for n in order]
+    assert read(*files, join=True).runs[0].equity.tolist() == A[:55].tolist()
+
+
 RETURNS = A.pct_change()
 SO_FAR = A / A.iloc[0] - 1
 

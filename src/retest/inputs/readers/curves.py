@@ -34,6 +34,8 @@ class CurveSet:
     """By part."""
     readings: list[str]
     """How each file was read."""
+    has_parts: bool
+    """Whether the runs' tables tell parts apart, be they joined since."""
     calendar: Stamps | None = None
     """The stamps of the table that `options.dates` names."""
 
@@ -69,8 +71,9 @@ def read_curves(
         _refuse_many(len(runs))
         readings.append(table.reading())
         mapped |= {column.name for column in table.columns if column.mapped}
+    has_parts = any(run.part for run in runs)
     if options.join:
-        runs, baselines = _joined(runs), [join(baselines)] if baselines else []
+        runs = _joined(runs, options)
         order = "in the order above" if runs[0].dates is None else "by date"
         readings.append(f"them as consecutive stretches of one run, {order}: {len(runs[0].equity):,} values")
     # A position counts the columns of the runs' files, not of others.
@@ -81,6 +84,8 @@ def read_curves(
         baselines = _baselines_in(other, options)
         readings.append(other.reading())
         mapped |= {column.name for column in other.columns if column.mapped}
+    if options.join and baselines:
+        baselines = _joined(baselines, options)
     if options.dates is not None:
         if all(run.dates is not None for run in runs):
             raise BadInput(f"{runs[0]}: has its own dates. Leave out --dates.")
@@ -89,7 +94,7 @@ def read_curves(
         readings.append(other.reading())
         mapped |= {column.name for column in other.columns if column.mapped}
     refuse_unused_map(table, mapped)
-    return CurveSet(runs, _one_a_part(baselines), readings, calendar)
+    return CurveSet(runs, _one_a_part(baselines), readings, has_parts, calendar)
 
 
 def dated(curve: Curve, options: CurveOptions, choices: Sequence[Stamps] = (), source: str = "") -> Curve:
@@ -140,7 +145,9 @@ def _check(sources: list[Source], options: CurveOptions, baseline: "Source | Non
 def _in_numeric_order(sources: list[Source]) -> list[Source]:
     """A shell puts 10.csv before 2.csv. Any other order is the user's own."""
     written = [str(path_of(source)) for source in sources]
-    if written != sorted(written):
+    # Most locales pass over case and punctuation, which puts 10.csv even before 1.csv.
+    collated = sorted(written, key=lambda path: re.sub(r"[\W_]", "", path).casefold())
+    if written not in (sorted(written), collated):
         return sources
     return sorted(sources, key=lambda each: re.sub(r"\d+", lambda n: n[0].zfill(20), str(path_of(each))))
 
@@ -150,7 +157,7 @@ def _refuse_many(count: int) -> None:
         raise BadInput(f"The files hold more than the limit of {limits.MAX_RUNS:,} runs. Give fewer.")
 
 
-def _joined(curves: list[Curve]) -> list[Curve]:
+def _joined(curves: list[Curve], options: CurveOptions) -> list[Curve]:
     stretches: dict[tuple[Path, str], list[Curve]] = defaultdict(list)
     for curve in curves:
         stretches[curve.path, curve.part].append(curve)
@@ -162,13 +169,15 @@ def _joined(curves: list[Curve]) -> list[Curve]:
                 f"{runs[0].path}: holds {quoted(own)}, but {first[0].path} holds {quoted(wanted)}. "
                 "Files to join must hold the same curves; choose with --column."
             )
-    return [join(parts) for parts in zip(*ordered, strict=True)]
+    return [join(parts, may_pause=options.seams == "separate") for parts in zip(*ordered, strict=True)]
 
 
 def _baselines_in(table: RawTable, options: CurveOptions) -> list[Curve]:
     """The curve of a baseline's own file, or one for each part."""
     column = () if options.baseline_column is None else (options.baseline_column,)
-    chosen = replace(options, columns=column, baseline_column=None, part=None)
+    chosen = replace(
+        options, columns=column, baseline_column=None, part=options.part if options.join else None
+    )
     found, _ = _curves_of(table, chosen, "--baseline-column", "")
     if len({curve.part for curve in found}) < len(found):
         labels = quoted([curve.label for curve in found])

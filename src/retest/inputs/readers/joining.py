@@ -2,18 +2,21 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import pairwise
+from itertools import accumulate, pairwise
 
 import numpy as np
 
+from retest.base.timeline import Positions, Spacing, Timeline
 from retest.errors import BadInput
 from retest.inputs.readers.curve import Curve
 
 _ORDINARY_MOVE = 0.05
+# A weekend, and a closure of four days.
+_USUAL_CLOSURE = 7
 
 
-def join(stretches: Sequence[Curve]) -> Curve:
-    """In the order of their dates, or without dates as given."""
+def join(stretches: Sequence[Curve], *, may_pause: bool = False) -> Curve:
+    """In the order of their dates, or without dates as given. With `may_pause`, none is missing."""
     if len({each.dates is None for each in stretches}) > 1:
         undated = next(each for each in stretches if each.dates is None)
         raise BadInput(f"{undated}: has no dates, but others to be joined do. Add a date column to it.")
@@ -40,14 +43,22 @@ def join(stretches: Sequence[Curve]) -> Curve:
         part="",
         seams=tuple(seams),
     )
-    starts = np.cumsum([len(piece.equity) for piece in pieces[:-1]])
-    if joined.timeline and (apart := np.flatnonzero(np.isin(starts, joined.timeline.gaps()))).size:
+    starts = list(accumulate(len(piece.equity) for piece in pieces[:-1]))
+    if joined.timeline and not may_pause and (apart := _after_a_pause(joined.timeline, starts)).size:
         n, (end, start) = apart[0], joined.timeline.days[starts[apart[0]] - 1 :][:2]
         raise BadInput(
             f"{pieces[n + 1]}: goes on from {start}, but {pieces[n]} ends on {end}. "
-            "Add the file that lies between them."
+            "Add the file that lies between them, or give --seams separate if the market was shut."
         )
     return joined
+
+
+def _after_a_pause(timeline: Timeline, starts: list[int]) -> Positions:
+    """Which stretches start late. A week's closure is believed only if the stretches hold one as long."""
+    pauses, longest = np.diff(timeline.days, prepend=timeline.days[0]).astype(int), timeline.longest_pause
+    if timeline.spacing in (Spacing.BAR, Spacing.DAY):
+        longest = min(longest, np.delete(pauses, starts).max(initial=_USUAL_CLOSURE))
+    return np.flatnonzero(pauses[starts] > longest)
 
 
 def _without_opening_zero(before: Curve, after: Curve) -> Curve:

@@ -66,7 +66,10 @@ class CurveOptions:
     dates: "Source | None" = None
     """Any dated table, for curves that have no dates."""
     seams: Literal["shared", "separate"] | None = None
-    """Whether an undated file that starts with the last value of the one before shares that day with it."""
+    """Whether an undated file that starts with the last value of the one before shares that day with it.
+
+    Between dated files, `separate` accepts a pause of any length.
+    """
     part: str | None = None
     """Chooses among the parts of a long table, where `*` matches anything; or else names the curves' part."""
 
