@@ -57,6 +57,17 @@ def test_a_table_of_metrics_keeps_its_tickers_apart(tmp_path):
     }
 
 
+def test_two_strategies_of_one_table_never_become_seeds_of_one(tmp_path):
+    lab = registered_lab(tmp_path).root
+    curves = pd.concat({"PPO": walk(0), "PPO+": walk(1)}, names=["strategy"])
+    with pytest.raises(BadInput, match=r"both 'PPO' and 'PPO\+' would be ppo"):
+        api.import_curves("study", "A", None, curves, lab=lab)
+    with pytest.raises(BadInput, match=r"both 'PPO' and 'PPO\+' would be ppo"):
+        api.import_metrics("study", pd.DataFrame({"model": ["PPO", "PPO+"], "sharpe": [1.1, 1.5]}), lab=lab)
+    (run,) = api.import_curves("study", "A", "ppo", curves, lab=lab).runs
+    assert run.equity.tolist() == walk(0).tolist()
+
+
 def test_an_independent_re_run_of_66_windows(tmp_path, shared, capsys):
     lab = registered_lab(tmp_path)
     options = "--strategy", "finmem", "--baseline-column", "buy-hold", "--lab", lab.root

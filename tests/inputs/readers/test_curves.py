@@ -129,6 +129,18 @@ def test_long_table(tmp_path):
     assert_is(read(path, columns=("dji",)).runs[0], C)
 
 
+@pytest.mark.parametrize("axis", [0, 1], ids=["long", "wide"])
+def test_a_name_never_takes_its_variants_for_seeds(axis):
+    table = pd.concat({"PPO": A, "PPO+": B, "PPO (no costs)": C}, names=["strategy"], axis=axis)
+    for name, curve in {"ppo": A, "ppo+": B, "ppo no-costs": C}.items():
+        (run,) = read(table, columns=name).runs
+        assert_is(run, curve)
+    table = pd.concat({"PPO (train)": A, "PPO (test)": B}, names=["strategy"], axis=axis)
+    for name in ("ppo", "PPO (validation)"):
+        with pytest.raises(BadInput, match=r"Give --column one of .*'PPO \(test\)'"):
+            read(table, columns=name)
+
+
 def test_row_numbers_show_newest_first(tmp_path):
     assert read(write(tmp_path, "step,x\n2,99\n1,110\n0,100\n")).runs[0].equity.tolist() == [100, 110, 99]
 

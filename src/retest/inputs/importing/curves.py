@@ -14,7 +14,7 @@ from retest.errors import BadInput
 from retest.inputs.importing.agreement import check_agreement
 from retest.inputs.importing.dating import check_spacing, check_window, with_dates
 from retest.inputs.importing.seeds import run_keys
-from retest.inputs.importing.target import Imported, Target
+from retest.inputs.importing.target import Imported, Target, refuse_alike
 from retest.inputs.readers import Curve, CurveOptions, Source, read_curves
 from retest.inputs.readers.alignment import line_up, shared_positions, started_as
 from retest.inputs.readers.curve import on_same_days, refuse_duplicates, same_returns
@@ -54,12 +54,13 @@ def import_curves(
         groups: dict[tuple[str, str], list[Curve]] = defaultdict(list)
         for curve in read.runs:
             target = targets[label := curve.part or options.part or ""]
-            groups[label, target.strategy(strategy) if strategy else target.labelled(curve.strategy)].append(
-                curve
-            )
+            name = target.strategy(strategy) if strategy else target.labelled(curve.strategy)
+            groups[label, name].append(curve)
         batch = _Batch(options)
         # Baselines come last, to be cut to the runs.
         for label, name in sorted(groups, key=lambda group: group[1] in whole.setup.baselines):
+            if not strategy:
+                refuse_alike(name, ((curve.path, curve.strategy) for curve in groups[label, name]))
             curves = with_dates(targets[label], groups[label, name], read.calendar, options, batch.notes)
             batch.add(targets[label], name, curves, read.baseline(label))
         runs = [_run(whole, *entry) for entry in batch.curves.items()]

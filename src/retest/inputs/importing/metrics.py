@@ -6,9 +6,9 @@ from pathlib import Path
 from retest.base.lab import Lab
 from retest.errors import BadInput
 from retest.inputs.importing.agreement import check_agreement
-from retest.inputs.importing.target import Imported, Target
+from retest.inputs.importing.target import Imported, Target, refuse_alike
 from retest.inputs.readers import MetricsRow, Source, Spelling, read_metrics
-from retest.inputs.readers.choice import is_named
+from retest.inputs.readers.choice import named_by
 from retest.inputs.readers.grid import path_of
 from retest.inputs.readers.metrics import refuse_duplicate_rows
 from retest.records.run import Run, RunRecord
@@ -31,7 +31,7 @@ def import_metrics(
     with lab.locked():
         opened = Study.open(lab, study)
         rows, reading = read_metrics(file, spelling)
-        rows = _chosen(path, rows, setup, part, strategy)
+        rows = _chosen(path, rows, setup=setup, part=part, strategy=strategy)
         targets: dict[str, dict[str, Target]] = {}
         groups: dict[tuple[Target, str], list[MetricsRow]] = defaultdict(list)
         for row in rows:
@@ -52,29 +52,23 @@ def import_metrics(
     return Imported(runs, [reading], list(dict.fromkeys(notes)))
 
 
-def _chosen(path: Path, rows: list[MetricsRow], *wanted: str | None) -> list[MetricsRow]:
+def _chosen(path: Path, rows: list[MetricsRow], **wanted: str | None) -> list[MetricsRow]:
     """The rows of the wanted setup, part and strategy."""
-    if not rows[0].strategy and not wanted[-1]:
+    if not rows[0].strategy and not wanted["strategy"]:
         raise BadInput(f"{path}: has no column named strategy. Give --strategy, or --map strategy=COLUMN.")
-
-    def is_wanted(row: MetricsRow) -> bool:
-        pairs = zip(wanted, (row.setup, row.part, row.strategy), strict=True)
-        return all(
-            not cell
-            or not option
-            or option.casefold() == cell.casefold()
-            or ("*" in option and is_named(option, cell))
-            for option, cell in pairs
-        )
-
-    if chosen := list(filter(is_wanted, rows)):
-        return chosen
+    for name, option in wanted.items():
+        if option:
+            meant = {"", *named_by(option, (getattr(row, name) for row in rows))}
+            rows = [row for row in rows if getattr(row, name) in meant]
+    if rows:
+        return rows
     raise BadInput(
         f"{path}: no row has the --setup, --part and --strategy given. Leave them out to import all."
     )
 
 
 def _runs(target: Target, strategy: str, path: Path, rows: list[MetricsRow]) -> list[Run]:
+    refuse_alike(strategy, ((path, row.strategy) for row in rows))
     runs = [
         Run(
             target.key(strategy, seed),

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
+from pathlib import Path
 from typing import Self
 
 from retest.base.lab import NAME, as_name, checked_name
@@ -159,6 +160,14 @@ class Target:
             f"{strategy!r} has no randomness, so it has one run, but {given}. Give one, or set "
             f"deterministic = false under [setups.{self.name}.strategies.{strategy}] and amend."
         )
+
+
+def refuse_alike(strategy: str, labels: Iterable[tuple[Path, str]]) -> None:
+    """`PPO` and `PPO+` give one name, but a file that holds both does not hold seeds of one strategy."""
+    seen: dict[Path, str] = {}
+    for path, label in labels:
+        if seen.setdefault(path, label) != label:
+            raise BadInput(f"{path}: both {seen[path]!r} and {label!r} would be {strategy}. Rename one.")
 
 
 def _as_name(label: str) -> str:

@@ -1,7 +1,7 @@
 """Which columns and rows of a table are the curves. Names decide, never the size of the values."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
@@ -65,7 +65,8 @@ def choose(table: RawTable, options: CurveOptions, flag: str, strategy: str) -> 
         table, table.value_columns(*taken, *base.columns), options.returns, flag
     )
     base_groups = set(base.groups)
-    named = own.groups or [group for group in everything.groups if is_named(strategy, group.strategy)]
+    meant = named_by(strategy, (group.strategy for group in everything.groups))
+    named = own.groups or [group for group in everything.groups if group.strategy in meant]
     groups = [group for group in named or everything.groups if group not in base_groups]
     strategies = sorted({group.strategy for group in groups})
     if not strategies or (len(strategies) > 1 and not named):
@@ -74,7 +75,8 @@ def choose(table: RawTable, options: CurveOptions, flag: str, strategy: str) -> 
         )
     if options.part and groups[0].part:
         offered = sorted({group.part for group in groups})
-        if not (groups := [group for group in groups if is_named(options.part, group.part)]):
+        meant = named_by(options.part, offered)
+        if not (groups := [group for group in groups if group.part in meant]):
             raise table.error(f"has no part {options.part!r}. Give --part one of {quoted(offered)}.")
     several, wanted = len(table.value_columns(*taken)) > 1, {group.part for group in groups}
     beside = [group for group in base.groups if group.part in wanted] if base.groups else groups
@@ -86,7 +88,7 @@ def _named_ticker(table: RawTable, patterns: Sequence[str]) -> Column | None:
     """Tickers are parts, unless the user chooses among them as among strategies."""
     column = table.label_column(names.TICKER)
     tickers = table.labels(column)[1] if column else []
-    return column if any(is_named(pattern, name) for pattern in patterns for name in tickers) else None
+    return column if any(named_by(pattern, tickers) for pattern in patterns) else None
 
 
 def _groups(
@@ -117,8 +119,9 @@ def _named(table: RawTable, among: Choice, patterns: Sequence[str], flag: str) -
     offered = {group.strategy for group in among.groups} - {""}
     for pattern in patterns:
         exact = [c for c in among.columns if table.full_name(c) in (pattern, f"column {pattern}")]
-        found = exact or [c for c in among.columns if any(is_named(pattern, name) for name in c.headers)]
-        named = {name for name in offered if is_named(pattern, name)}
+        headers = named_by(pattern, (name for column in among.columns for name in column.headers))
+        found = exact or [column for column in among.columns if headers.intersection(column.headers)]
+        named = named_by(pattern, offered)
         if not found and not named:
             choices = [table.full_name(c) for c in among.columns if c.kind == layout.NUMBER] + sorted(offered)
             raise table.error(f"has no column {pattern!r}. Give {flag} one of {table.choices(choices)}")
@@ -127,11 +130,20 @@ def _named(table: RawTable, among: Choice, patterns: Sequence[str], flag: str) -
     return Choice(list(columns), [group for group in among.groups if group.strategy in strategies])
 
 
-def is_named(pattern: str, name: str) -> bool:
-    """Whatever the letter case and punctuation; `*` matches anything."""
+def named_by(pattern: str, offered: Iterable[str]) -> set[str]:
+    """All that a pattern with `*` matches; or else the one name nearest in spelling, if there is one.
+
+    Letter case, punctuation and brackets are passed over only where they tell no names apart: `PPO+` and
+    `PPO (no costs)` are not seeds of `PPO`.
+    """
+    offered, folded = set(offered), pattern.casefold()
     if "*" in pattern:
-        return fnmatchcase(name.casefold(), pattern.casefold().replace("[", "[[]"))
-    return bool(names.key(name)) and names.key(pattern) == names.key(name)
+        return {name for name in offered if fnmatchcase(name.casefold(), folded.replace("[", "[[]"))}
+    words = names.words(pattern)
+    for wanted, spelled in ((pattern, str), (folded, str.casefold), (words, names.words), (words, names.key)):
+        if wanted and (found := {name for name in offered if spelled(name) == wanted}):
+            return found if len(found) == 1 else set()
+    return set()
 
 
 def _recognised(table: RawTable, values: list[Column], returns: bool, flag: str) -> list[Column]:
