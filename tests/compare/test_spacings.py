@@ -175,3 +175,8 @@ def test_joined_windows_keep_their_baseline_and_their_ticker():
     ours, held = (in_folds({"X": walk(n), "Y": walk(7)}, "ticker") for n in (1, 2))
     found = compare(ours, held, join=True, part="X*", resamples=100)
     assert found.to_frame().total_return.tolist() == pytest.approx(growth[1:])
+
+
+def test_dates_may_be_given_for_the_baseline_alone():
+    found = compare(walk(0)[10:], walk(1).reset_index(drop=True), dates=walk(1), resamples=100)
+    assert found.baseline.total_return == pytest.approx(walk(1).iloc[-1] / walk(1).iloc[10] - 1)

@@ -68,6 +68,13 @@ def test_two_strategies_of_one_table_never_become_seeds_of_one(tmp_path):
     assert run.equity.tolist() == walk(0).tolist()
 
 
+def test_an_undated_baseline_is_dated_and_cut_with_the_runs(tmp_path):
+    lab, both = registered_lab(tmp_path), pd.DataFrame({"equity": walk(0), "market": walk(1)})
+    options = {"baseline_column": "market", "dates": both, "start": "2020-02-04"}
+    api.import_curves("study", "A", "ppo", both.reset_index(drop=True), lab=lab.root, **options)
+    assert stored(lab)["", "market"].tolist() == walk(1)["2020-02-03":].tolist()
+
+
 def test_an_independent_re_run_of_66_windows(tmp_path, shared, capsys):
     lab = registered_lab(tmp_path)
     options = "--strategy", "finmem", "--baseline-column", "buy-hold", "--lab", lab.root

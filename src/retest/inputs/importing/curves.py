@@ -18,7 +18,6 @@ from retest.inputs.importing.target import Imported, Target, refuse_alike
 from retest.inputs.readers import Curve, CurveOptions, Source, read_curves
 from retest.inputs.readers.alignment import line_up, shared_positions, started_as
 from retest.inputs.readers.curve import on_same_days, refuse_duplicates, same_returns
-from retest.inputs.readers.curves import dated
 from retest.records.run import Run, RunKey, RunRecord
 from retest.records.study import Study
 from retest.spec.kinds import RISK_FREE
@@ -62,7 +61,15 @@ def import_curves(
             if not strategy:
                 refuse_alike(name, ((curve.path, curve.strategy) for curve in groups[label, name]))
             curves = with_dates(targets[label], groups[label, name], read.calendar, options, batch.notes)
-            batch.add(targets[label], name, curves, read.baseline(label))
+            baseline = read.baseline(label)
+            # An undated baseline that cannot be paired row by row is dated and cut as the runs were.
+            if (
+                baseline
+                and baseline.dates is None
+                and (baseline.seams or len(baseline.equity) != len(curves[0].equity))
+            ):
+                (baseline,) = with_dates(targets[label], [baseline], read.calendar, options, batch.notes)
+            batch.add(targets[label], name, curves, baseline)
         runs = [_run(whole, *entry) for entry in batch.curves.items()]
         for target in targets.values():
             check_agreement(target, runs)
@@ -95,7 +102,7 @@ class _Batch:
             curves = [_cut(curves[0], runs) if runs else curves[0].between(*_window(target, curves[0]))]
         else:
             if baseline:
-                others |= self._beside(target, strategy, curves[0], dated(baseline, self.options), others)
+                others |= self._beside(target, strategy, curves[0], baseline, others)
             for rival in (curve for key, curve in others.items() if key.strategy in target.setup.baselines):
                 shared_positions(curves[0], rival)
                 curves = [_dated_as(curve, rival) for curve in curves]

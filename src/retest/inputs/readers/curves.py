@@ -87,7 +87,7 @@ def read_curves(
     if options.join and baselines:
         baselines = _joined(baselines, options)
     if options.dates is not None:
-        if all(run.dates is not None for run in runs):
+        if all(run.dates is not None for run in runs + baselines):
             raise BadInput(f"{runs[0]}: has its own dates. Leave out --dates.")
         other = read_table(options.dates, spelling, whole_map=False)
         calendar = np.unique(other.stamps(other.required_date_column()))
