@@ -227,6 +227,7 @@ SO_FAR = A / A.iloc[0] - 1
         ("cumret", SO_FAR),
         ("Return since inception (%)", SO_FAR * 100),
         ("accumulated_return", SO_FAR),
+        ("total_return", SO_FAR),
         ("cum_log_return", np.log1p(SO_FAR)),
         ("logret", np.log(A).diff()),
     ],
@@ -240,6 +241,7 @@ def test_running_totals_are_not_compounded_again(tmp_path, name, values):
     [
         ("return", SO_FAR, "running total", {"map": {"cumulative_return": "return"}}),
         ("returns", SO_FAR + 1, "hole|running total", {"map": {"equity": "returns"}}),
+        ("total_return", RETURNS, "each period's return", {"map": {"return": "total_return"}}),
         ("return", RETURNS * 100, "--unit", {"unit": "percent"}),
         ("log_return", np.log(A).diff() * 100, "--unit", {"unit": "percent"}),
         ("cum_return", SO_FAR * 100, "--unit", {"unit": "percent"}),

@@ -105,12 +105,13 @@ class Values:
         elif self.contents is not Contents.EQUITY:
             problem = (
                 "starts a cumulative return, which must start at 0 or 1. Add the starting row, or give "
-                "--map equity=COLUMN if these are levels."
+                "--map equity=COLUMN if these are levels, or --map return=COLUMN if each is one period's."
             )
             # `cumprod` keeps the empty first cell that `pct_change` leaves.
             if np.isnan(values[0]) and abs(values[1] - values[1].round()) < _LARGE_MOVE:
                 values[0] = values[1].round()
             self.refuse(rows, values[0] not in (0, 1), problem)
+            self._refuse_other_kinds(rows, values)
             # A start at 1 shows the unit.
             if not values[0]:
                 self._require_unit(rows[1:], np.diff(values), periods_per_year)
@@ -155,15 +156,19 @@ class Values:
         if self.unit is None and (np.sqrt(np.mean(sizes**2)) > usual or (moves < -1).any() or soars):
             self.refuse(rows, sizes == sizes.max(), names.UNIT_QUESTION)
 
-    def _refuse_other_kinds(self, rows: Rows, returns: Floats) -> None:
+    def _refuse_other_kinds(self, rows: Rows, values: Floats) -> None:
         """Returns hardly resemble the one before, as a running total does; nor do they stay near 1."""
-        if self.column.mapped or len(rows) < _FEWEST_TO_TELL or not np.ptp(returns) > 1e-6:
+        if self.column.mapped or len(rows) < _FEWEST_TO_TELL or not np.ptp(values) > 1e-6:
             return
-        centred = returns - returns.mean()
-        problem = (
-            "starts values that move like a running total. Say which they are: "
-            "--map cumulative_return=COLUMN, --map equity=COLUMN or --map return=COLUMN."
+        centred = values - values.mean()
+        likeness = float(centred[1:] @ centred[:-1] / (centred @ centred))
+        ask = (
+            "Say which they are: --map cumulative_return=COLUMN, --map equity=COLUMN or --map return=COLUMN."
         )
-        self.refuse(rows, bool(centred[1:] @ centred[:-1] > 0.7 * centred @ centred), problem)
-        problem = "starts values near 1. Subtract 1 from growth factors, or give --unit percent."
-        self.refuse(rows, self.unit is None and bool(np.median(np.abs(returns - 1)) < 0.1), problem)
+        if self.contents.per_period:
+            self.refuse(rows, likeness > 0.7, f"starts values that move like a running total. {ask}")
+            problem = "starts values near 1. Subtract 1 from growth factors, or give --unit percent."
+            self.refuse(rows, self.unit is None and bool(np.median(np.abs(values - 1)) < 0.1), problem)
+        # A "total return" may also be one period's, with its dividends.
+        elif not _SO_FAR.search(names.words(self.column.name)):
+            self.refuse(rows, likeness < 0.5, f"starts values that move like each period's return. {ask}")
