@@ -62,6 +62,11 @@ def test_a_column_per_ticker_keeps_late_starters(tmp_path):
     assert list(read(path).columns) == ["date", "a", "b"]
 
 
+def test_whole_closes_of_the_ticker_t_are_no_row_numbers(tmp_path):
+    path = write(tmp_path, "date,A,T\n2024-01-02,10,17\n2024-01-03,11,17\n")
+    assert read(path, wide=True).ticker.tolist() == ["A", "T", "A", "T"]
+
+
 def test_codes_stay_text(tmp_path):
     path = write(
         tmp_path, "date,code,close\n2024-01-02,000001,9.5\n2024-01-02,600519,1700\n2024-01-02,NA,5\n"

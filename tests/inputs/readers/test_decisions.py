@@ -55,6 +55,21 @@ def test_decisions_become_one_wide_frame(tmp_path, kind, text, spelling, expecte
     assert read_decisions(frame, kind).equals(frame)
 
 
+@pytest.mark.parametrize(
+    ("kind", "ticker", "cells", "expected"),
+    [
+        ("positions", "T", [300, 0, 20], [300, 0, 20]),
+        ("signals", "DAY", [1, 0, 1], [1, 0, 1]),
+        ("weights", "RUN", [0.6, 0.5, 0], [0.6, 0.5, 0]),
+        ("signals", "COIN", ["buy", "hold", "sell"], [1, 0, -1]),
+    ],
+)
+def test_a_ticker_may_be_spelled_like_another_field(tmp_path, kind, ticker, cells, expected):
+    rows = "".join(f"{n},2024-01-0{n},0,{cell}\n" for n, cell in enumerate(cells, 2))
+    frame = read_decisions(write(tmp_path, f"STEP,date,A,{ticker}\n{rows}"), kind)
+    assert frame.to_dict("list") == {"A": [0, 0, 0], ticker: expected}
+
+
 def test_one_asset_needs_no_name_and_times_are_kept(tmp_path):
     frame = read_decisions(write(tmp_path, "time,close,signal\n2024-01-02 10:30,9,buy\n"), "signals")
     assert (frame.to_dict("list"), frame.index[0].minute) == ({"": [1]}, 30)

@@ -66,7 +66,7 @@ def _frame(table: RawTable, wide: bool) -> pd.DataFrame:
     dated = table.required_date_column()
     ticker = table.label_column(names.TICKER)
     stamps = _stamps(table, dated, ticker)
-    columns = _named_values(table, dated, ticker)
+    columns = _named_values(table, dated, ticker, wide=wide)
     if wide and ticker is not None:
         raise table.error(f"names its tickers in the column {ticker.name!r}. Leave out --wide.")
     if ticker is None and (level := _field_level(columns)) is not None:
@@ -112,11 +112,11 @@ def _stamps(table: RawTable, dated: Column, ticker: Column | None) -> Stamps:
     return days
 
 
-def _named_values(table: RawTable, *taken: Column | None) -> list[Column]:
+def _named_values(table: RawTable, *taken: Column | None, wide: bool) -> list[Column]:
     """Every column of values. One with a known name stays, so that text in it is refused."""
-    numeric = set(table.value_columns(*taken))
+    numeric = set(table.value_columns(*taken, of_tickers=wide))
     columns = [c for c in table.columns if c in numeric or (c.key in names.PRICE_FIELD and c not in taken)]
-    used = {*taken, *columns}
+    table.note_left_out(*taken, *columns)
     if not any(column.name for column in columns):
         columns = bars.named_as_bars(table, columns)
     if not columns or not all(column.name for column in columns):
@@ -124,8 +124,6 @@ def _named_values(table: RawTable, *taken: Column | None) -> list[Column]:
             "has no named column of numbers. Add a header row, such as date,ticker,close, "
             "or give positions, as in --map close=6."
         )
-    if left := [column.name for column in table.columns if column.name and column not in used]:
-        table.note(f"left out {quoted(left)}")
     return columns
 
 

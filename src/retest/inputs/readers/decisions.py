@@ -43,15 +43,17 @@ def read_decisions(source: Source, kind: DecisionKind, spelling: Spelling | None
         raise BadInput(
             f"{kind.capitalize()} have no field {unknown[0]!r}. Give --map one of {quoted(known[:4])}."
         )
-    dated, ticker, named = (
-        table.required_date_column(),
-        table.label_column(names.TICKER),
-        table.find(_NAMES[kind]),
-    )
-    for other in (table.label_column(names.STRATEGY), table.find(names.SEED)):
+    dated, named = table.required_date_column(), table.find(_NAMES[kind])
+    ticker, seed = table.label_column(names.TICKER), table.find(names.SEED)
+    # In a table with a column for each ticker, COIN and RUN are two of them.
+    if ticker and not named and all(label.lower() in _SIGNALS for label in table.labels(ticker)[1]):
+        ticker = None
+    if seed and not named and not ticker and seed.name.isupper():
+        seed = None
+    for other in (table.label_column(names.STRATEGY), seed):
         if other and len(table.labels(other)[1]) > 1:
             raise table.error(f"holds several runs, by {other.name!r}. Give each a file of its own.")
-    columns = [named] if named else _value_columns(table, kind, dated, ticker, table.find(names.SEED))
+    columns = [named] if named else _value_columns(table, kind, ticker, dated, seed)
     if ticker and len(columns) > 1:
         choices = quoted([column.label for column in columns])
         raise table.error(f"any of {choices} may hold the {kind}. Say which with --map {known[3]}=COLUMN.")
@@ -80,20 +82,20 @@ def read_decisions(source: Source, kind: DecisionKind, spelling: Spelling | None
     return frame
 
 
-def _value_columns(table: RawTable, kind: DecisionKind, *taken: Column | None) -> list[Column]:
-    numeric = set(table.value_columns(*taken))
+def _value_columns(
+    table: RawTable, kind: DecisionKind, ticker: Column | None, *taken: Column | None
+) -> list[Column]:
+    numeric = set(table.value_columns(ticker, *taken, of_tickers=not ticker))
 
     def says_signals(column: Column) -> bool:
         return any(cell.lower() in ("buy", "hold", "sell") for cell in column.cells.unique()[:9].to_pylist())
 
     columns = [c for c in table.columns if c in numeric or (kind == "signals" and says_signals(c))]
-    if not columns or not (taken[1] or all(column.name for column in columns)):
+    if not columns or not (ticker or all(column.name for column in columns)):
         raise table.error(
             f"has no named column of {kind}. Add a header, such as date,ticker,{_NAMES[kind][0]}."
         )
-    used = {*taken, *columns}
-    if left := [column.name for column in table.columns if column.name and column not in used]:
-        table.note(f"left out {quoted(left)}")
+    table.note_left_out(ticker, *taken, *columns)
     return columns
 
 

@@ -110,8 +110,7 @@ def _metric_columns(table: RawTable, *labels: Column | None) -> dict[str, Column
         )
     shown = [name if column.name == name else f"{column.name} as {name}" for name, column in found.items()]
     table.note(f"{len(table.rows):,} rows of {quoted(shown, len(shown))}")
-    if left := [c.name for c in table.columns if c.name and c not in (*labels, *found.values())]:
-        table.note(f"left out {quoted(left)}")
+    table.note_left_out(*labels, *found.values())
     return found
 
 

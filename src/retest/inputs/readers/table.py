@@ -85,6 +85,12 @@ class RawTable:
         """Record, once, something about how the file was read."""
         self.notes[text] = None
 
+    def note_left_out(self, *used: Column | None) -> None:
+        """Record the named columns that are none of these."""
+        kept = set(used)
+        if left := [column.name for column in self.columns if column.name and column not in kept]:
+            self.note(f"left out {quoted(left)}")
+
     def reading(self) -> str:
         more = f"; and {len(self.notes) - _MOST_NOTES:,} more notes" if len(self.notes) > _MOST_NOTES else ""
         return f"{self.path}: {'; '.join(list(self.notes)[:_MOST_NOTES])}{more}"
@@ -285,9 +291,16 @@ class RawTable:
         # Without a header, only counting tells row numbers from whole amounts.
         return bool(values.min() < 10_000 and (column.headers or (abs(np.diff(values)) == 1).all()))
 
-    def value_columns(self, *taken: Column | None) -> list[Column]:
-        """Columns of numbers, or with nothing in them, that are not row numbers."""
-        left_out = {*taken, *self.counters}
+    def _counts_rows(self, column: Column) -> bool:
+        return len(self.rows) > 2 and set(np.diff(self.numbers(column))) in ({1}, {-1})
+
+    def value_columns(self, *taken: Column | None, of_tickers: bool = False) -> list[Column]:
+        """Columns of numbers, or with nothing in them, that are not row numbers.
+
+        Among columns `of_tickers`, a name in capitals such as T is one of them, unless it counts the rows.
+        """
+        counters = (c for c in self.counters if not (of_tickers and c.name.isupper()) or self._counts_rows(c))
+        left_out = {*taken, *counters}
         found = [c for c in self.columns if c not in left_out and c.kind in (layout.NUMBER, layout.EMPTY)]
         return [column for column in found if column.name] or found
 
