@@ -122,8 +122,15 @@ def test_a_time_of_day_makes_no_bars_of_daily_rows():
         read(pd.concat([BARS, closing[-1:]], ignore_index=True))
 
 
-def test_crsp(tmp_path):
-    rows = ["7,20240102,0.5,40", "7,20240103,0.05,-21", "7,20240104,,22", "8,20240102,0,5", "8,20240103,0,5"]
+@pytest.mark.parametrize("missing", ["", "C", "-66.0"])
+def test_crsp(tmp_path, missing):
+    rows = [
+        "7,20240102,0.5,40",
+        "7,20240103,0.05,-21",
+        f"7,20240104,{missing},22",
+        "8,20240102,0,5",
+        "8,20240103,0,5",
+    ]
     frame = read(write(tmp_path, "\n".join(["PERMNO,date,RET,PRC", *rows])))
     split = frame[frame.ticker == "7"]
     assert (split.close.tolist(), split.adj_close.tolist()) == ([40, 21, 22], pytest.approx([40, 42, 44]))

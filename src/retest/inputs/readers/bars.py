@@ -5,11 +5,14 @@ from itertools import permutations
 
 import numpy as np
 import pandas as pd
+import pyarrow.compute as pc
 
 from retest.base.words import quoted
 from retest.inputs.readers.table import Column, RawTable
 
 _ORDER = ("open", "high", "low", "close", "volume")
+CRSP_PRICE = "prc"
+_CRSP_NO_RETURN = r"^(?:[A-E]|-(?:44|55|66|77|88|99)(?:\.0*)?)$"
 
 
 def named_as_bars(table: RawTable, columns: list[Column]) -> list[Column]:
@@ -33,6 +36,17 @@ def refuse_bars_without_close(table: RawTable, columns: list[Column]) -> None:
                 "Name it with --map close=COLUMN, and likewise open, high, low and volume. "
                 "If these are not prices, give --map date=COLUMN."
             )
+
+
+def without_crsp_codes(table: RawTable) -> RawTable:
+    """In place of a missing return, CRSP gives the reason as a letter or as a number such as -66."""
+    if not any(column.key == CRSP_PRICE for column in table.columns):
+        return table
+    columns = [
+        replace(c, cells=pc.replace_substring_regex(c.cells, _CRSP_NO_RETURN, "")) if c.key == "ret" else c
+        for c in table.columns
+    ]
+    return replace(table, columns=columns)
 
 
 def adjusted_by_returns(frame: pd.DataFrame) -> "pd.Series[float]":

@@ -19,7 +19,6 @@ from retest.inputs.readers.options import Source, Spelling
 from retest.inputs.readers.table import Column, RawTable
 
 _TIMES = "bars within a day"
-_CRSP_PRICE = "prc"
 
 
 @dataclass(frozen=True)
@@ -38,7 +37,7 @@ def read_dated(
     frames, readings, paths, offsets = [], [], [], []
     for source in sources:
         table = read_table(source, spelling)
-        frames.append(_frame(table, wide))
+        frames.append(_frame(bars.without_crsp_codes(table), wide))
         readings.append(table.reading())
         paths.append(table.path)
         offsets.append(table.offsets)
@@ -94,7 +93,7 @@ def _frame(table: RawTable, wide: bool) -> pd.DataFrame:
         )
         return frame
     _refuse_empty_tickers(table, frame["ticker"].astype("category")[frame["close"].notna()])
-    if fields["close"].key == _CRSP_PRICE and "ret" in frame and "adj_close" not in frame:
+    if fields["close"].key == bars.CRSP_PRICE and "ret" in frame and "adj_close" not in frame:
         frame["adj_close"] = bars.adjusted_by_returns(frame)
         table.note(f"adj_close from {fields['ret'].name!r}")
     return frame
@@ -163,7 +162,7 @@ def _read_fields(table: RawTable, fields: dict[str, Column]) -> dict[str, NDArra
 
 def _values(table: RawTable, column: Column, field: str) -> NDArray[np.float64]:
     values = table.numbers(column)
-    if column.key == _CRSP_PRICE and (values <= 0).any():
+    if column.key == bars.CRSP_PRICE and (values <= 0).any():
         table.note(f"a negative {column.name} is the middle of bid and ask, and 0 is no price")
         values = np.where(values == 0, np.nan, np.abs(values))
     if field in names.PRICES and field != "volume":
