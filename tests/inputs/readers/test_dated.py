@@ -177,6 +177,8 @@ def test_a_column_that_starts_late(tmp_path):
         ("date,ticker,open,close\n2024-01-02,A,x,1\n2024-01-03,A,y,1\n", "row 2.*'x'"),
         ("date,ticker,open,high\n2024-01-02,A,1,2\n", "no close"),
         ("date,ticker,close,close\n2024-01-02,A,1,2\n", "several columns"),
+        ("date,close\n2024-01-02,1\n2024-01-03,2\n15/01/2024,3\n", "row 4.*not a date like the others"),
+        ("date,close\n1/31/2024,1\n2024-01-02 00:00:00,2\n", "row 3.*not a date like the others"),
         ("ticker,close\nA,1\n", "no column of dates"),
         ("2024-01-02,1\n2024-01-03,2\n", "header row"),
         ("Price,Close,Close\nTicker,A,B\nDate,,\n2024-01-02,1,\n2024-01-03,2,\n", "no values for 'B'"),

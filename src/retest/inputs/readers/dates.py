@@ -144,7 +144,10 @@ def _days(days: pa.Array, convention: str | None, order: DateOrder, epoch: datet
     how = _NUMERIC[convention] if convention else {"format": "mixed", "dayfirst": order == "day-first"}
     # pandas would swap day and month in a cell that is impossible in the given order.
     month_above_12 = r"\d{1,2}[-/.]" * (order == "day-first") + r"(?:1[3-9]|[23]\d)[-/.]\d+(?:[-/.]\d+)?"
-    cells = pc.if_else(where(convention) if convention else where(_DAY) & ~where(month_above_12), days, None)
+    # A spreadsheet of another locale converts the days up to 12, wrongly, and leaves the others as text.
+    two_ways = where(_TWO_WAYS)
+    is_day = where(convention) if convention else where(_DAY) & ~where(month_above_12)
+    cells = pc.if_else(is_day & (two_ways == two_ways[0]), days, None)
     values = np.asarray(cells.cast(pa.float64()) if "unit" in how else cells)
     origin = epoch if convention == _SERIAL else "unix"
     parsed = pd.to_datetime(values, errors="coerce", cache=False, origin=origin, **how).round("s")
