@@ -154,3 +154,25 @@ def test_a_drafted_study_registers(tmp_path, capsys):
         ("ours", "b-h", "AMZN", "2.60"),
         ("ours", "b-h", "AMZN", "23.2%"),
     ]
+
+
+def test_only_rows_that_are_derived_from_others_are_left_out(tmp_path):
+    kept = ["PPO", "Improved PPO", "Rank LSTM", "DiffusionTrader", "Change-point"]
+    derived = [
+        "Improvement rate",
+        "Improv.",
+        "Improved (%)",
+        "Diff. vs PPO",
+        "Gain over PPO",
+        "Rank",
+        "p-value",
+    ]
+    path = write(tmp_path, "Model,SR\n" + "".join(f"{name},1.5\n" for name in kept + derived))
+    assert list(read_printed(path, Spelling(map={"sharpe": 2})).tables[0].rows) == kept
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "no-such"])
+@pytest.mark.parametrize("name", ["table.md", "table.csv"])
+def test_a_wrong_encoding_is_named(tmp_path, name, encoding):
+    with pytest.raises(BadInput, match=f"cannot be read as {encoding}.*--encoding"):
+        read_printed(write(tmp_path, "Modèle|Sharpe\nA|1.5\n", name, "cp1252"), Spelling(encoding=encoding))

@@ -130,7 +130,13 @@ def read_text(path: Path, encoding: str | None = None) -> str:
     _refuse_above(path, len(data), limits.MAX_TABLE_BYTES, "bytes after decompression")
     era = chardet.EncodingEra.MODERN_WEB
     encoding = encoding or chardet.detect(data, encoding_era=era, max_bytes=len(data) + 1)["encoding"]
-    if encoding is None or "\0" in (text := data.decode(encoding)):
+    try:
+        text = data.decode(encoding) if encoding else None
+    except (LookupError, UnicodeDecodeError):
+        raise BadInput(
+            f"{path}: cannot be read as {encoding}. Give another --encoding, such as cp1252."
+        ) from None
+    if text is None or "\0" in text:
         raise BadInput(f"{path}: is not text. Save the table in UTF-8 as {_FORMATS}.")
     return text
 

@@ -23,8 +23,10 @@ from retest.spec.tables import Table, at_place
 from retest.stats.metrics import METRICS
 
 _MOST_TABLES = 100
+# Rows that are derived from the others. "Improved PPO" and "Rank LSTM" are strategies.
 _NO_STRATEGY = re.compile(
-    r"(?i)\W*(improv|imp\.|diff|gain\b|change\b|Δ|[pt][- ]?(val|stat)|rank\b|\(?s\.?e\.?\)?$)"
+    r"(?i)\W*(improvement|difference|imp\.|Δ|[pt][- ]?(val|stat)|\(?s\.?e\.?\)?$"
+    r"|(improv\w*|diff|gain|change|rank)(\W*$| ?[.(%]|\W+(over|vs|versus|against|in|of|on|from|to|by)\b))"
 )
 
 

@@ -50,7 +50,7 @@ class FigureFinder:
     def _field_of(self, header: str, position: int | None = None) -> str | None:
         """The metric or the kind of label that a header names."""
         for name, wanted in self.spelling.map.items():
-            if header and wanted.casefold() in (header.casefold(), str(position)):
+            if header and str(wanted).casefold() in (header.casefold(), str(position)):
                 return name
         key = names.key(header)
         if re.match("(initial|starting)_", key):
