@@ -1,6 +1,5 @@
 """The defects that lie inside the windows of a plan, which must accept each with a reason."""
 
-import json
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
@@ -12,13 +11,11 @@ import numpy as np
 import pandas as pd
 
 from retest.base.timeline import Stamps
-from retest.base.words import counted, listed
-from retest.errors import BadInput
+from retest.base.words import listed
 from retest.inputs.data.defects import Defect, absent, column_defects, price_defects
 from retest.records.data import DataFinding
 
 _MOST_NAMED = 5
-_MOST_LISTED = 30
 # Monthly figures of an asset begin up to a month after its prices do.
 _SETTLING_IN = timedelta(35)
 
@@ -78,28 +75,6 @@ def with_reasons(findings: Iterable[DataFinding], accept: Mapping[str, str]) -> 
         return (accept.get(name) or next(patterns, "")).strip() or None
 
     return tuple(finding.model_copy(update={"reason": reason(finding.id)}) for finding in findings)
-
-
-def refuse_unaccepted(study: str, findings: Mapping[str, Iterable[DataFinding]]) -> None:
-    """Show the findings that have no reason, as lines to paste into the plan."""
-    lines, count = [], 0
-    for data, found in findings.items():
-        unaccepted = {finding.id: finding for finding in found if finding.reason is None}
-        count += len(unaccepted)
-        if unaccepted:
-            lines.append(f"\n[data.{json.dumps(data) if '.' in data else data}.accept]")
-        for finding in list(unaccepted.values())[:_MOST_LISTED]:
-            lines += [f"# {finding.sentence}", f'{json.dumps(finding.id, ensure_ascii=False)} = "FILL IN"']
-        if rest := list(unaccepted.values())[_MOST_LISTED:]:
-            lines.append(f"# And {len(rest):,} more. A pattern accepts every finding of its kind:")
-            lines += [f'"{kind}-*" = "FILL IN"' for kind in sorted({finding.kind for finding in rest})]
-    if count:
-        raise BadInput(
-            f"The data has {counted(count, 'finding')} that can change a result, inside the days that the "
-            "plan uses. Correct the data and add it again, or paste these lines at the end of "
-            f"claims/{study}/preregistration.toml with your reasons, which the report will show.\n"
-            + "\n".join(lines)
-        )
 
 
 def _first_day(use: Use, calendar: Stamps) -> date:

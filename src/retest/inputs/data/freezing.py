@@ -1,5 +1,6 @@
 """What `register` freezes about a plan's data, and what it refuses."""
 
+import json
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -7,8 +8,10 @@ import pandas as pd
 
 from retest.base.lab import Lab
 from retest.base.timeline import Timeline
+from retest.base.words import counted
+from retest.errors import BadInput
 from retest.inputs.data import store
-from retest.inputs.data.findings import findings_in, refuse_unaccepted, with_reasons
+from retest.inputs.data.findings import findings_in, with_reasons
 from retest.inputs.data.identity import description, differences
 from retest.inputs.data.uses import uses_of
 from retest.records.data import DataDescription
@@ -16,6 +19,8 @@ from retest.records.registration import Registration
 from retest.spec import Protocol
 from retest.spec.plan import Plan
 from retest.stats.days import check_size
+
+_MOST_LISTED = 30
 
 
 def describe_data(lab: Lab, plan: Plan, history: Sequence[Registration]) -> dict[str, DataDescription]:
@@ -47,8 +52,25 @@ def describe_data(lab: Lab, plan: Plan, history: Sequence[Registration]) -> dict
 
 
 def require_accepted(protocol: Protocol, data: Mapping[str, DataDescription]) -> None:
-    """Refuse data with a finding for which the plan gives no reason."""
-    refuse_unaccepted(protocol.id, {name: about.findings for name, about in data.items()})
+    """Refuse data with findings that have no reason, and show them as lines to paste into the plan."""
+    lines, count = [], 0
+    for name, about in data.items():
+        unaccepted = {finding.id: finding for finding in about.findings if finding.reason is None}
+        count += len(unaccepted)
+        if unaccepted:
+            lines.append(f"\n[data.{json.dumps(name) if '.' in name else name}.accept]")
+        for finding in list(unaccepted.values())[:_MOST_LISTED]:
+            lines += [f"# {finding.sentence}", f'{json.dumps(finding.id, ensure_ascii=False)} = "FILL IN"']
+        if rest := list(unaccepted.values())[_MOST_LISTED:]:
+            lines.append(f"# And {len(rest):,} more. A pattern accepts every finding of its kind:")
+            lines += [f'"{kind}-*" = "FILL IN"' for kind in sorted({finding.kind for finding in rest})]
+    if count:
+        raise BadInput(
+            f"The data has {counted(count, 'finding')} that can change a result, inside the days that the "
+            "plan uses. Correct the data and add it again, or paste these lines at the end of "
+            f"claims/{protocol.id}/preregistration.toml with your reasons, which the report will show.\n"
+            + "\n".join(lines)
+        )
 
 
 def _check_resamples(plan: Plan, tables: Mapping[str, pd.DataFrame]) -> None:

@@ -28,7 +28,6 @@ class Jump:
     """A move between two closes of one ticker."""
 
     ticker: str
-    before: pd.Timestamp
     stamp: pd.Timestamp
     factor: float
     split: float | None
@@ -57,10 +56,10 @@ def jumps(prices: pd.DataFrame) -> Iterator[Jump]:
     stamps = np.unique([rows["date"].to_numpy()[at] for _, rows, _, at in found])
     market = _market_moves(moves, stamps) if found else {}
     for ticker, rows, move, at in found:
-        before, stamp = rows["date"].iloc[at - 1 : at + 1]
+        stamp = rows["date"].iloc[at]
         is_suspect, split = _judge(rows, move, at, market.get(stamp, 0))
         if is_suspect:
-            yield Jump(ticker, before, stamp, exp(move[at]), split)
+            yield Jump(ticker, stamp, exp(move[at]), split)
 
 
 def _judge(rows: pd.DataFrame, move: Floats, at: int, market: float) -> tuple[bool, float | None]:

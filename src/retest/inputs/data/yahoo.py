@@ -8,15 +8,9 @@ import numpy as np
 import pandas as pd
 
 from retest.errors import BadInput
+from retest.inputs.readers import names
 
-_COLUMNS = {
-    "Open": "open",
-    "High": "high",
-    "Low": "low",
-    "Close": "close",
-    "Adj Close": "adj_close",
-    "Volume": "volume",
-}
+_COLUMNS = ["Open", "High", "Low", "Close", "Adj Close", "Volume"]
 
 
 def download(
@@ -51,7 +45,7 @@ def download(
 def _bars(source: Any, ticker: str, start: date, end: date) -> pd.DataFrame:
     # yfinance leaves out the day `end`, and would otherwise fold Adj Close into the other prices.
     bars = source.history(start=str(start), end=str(end + timedelta(days=1)), auto_adjust=False, actions=True)
-    frame: pd.DataFrame = bars[list(_COLUMNS)].rename(columns=_COLUMNS).astype(float)
+    frame: pd.DataFrame = bars[_COLUMNS].rename(columns=names.key).astype(float)
     prices = frame.columns.drop("volume")
     # Yahoo writes 0 for a price that it lacks. A rate, such as ^IRX, can really close at 0 or below.
     if not (ticker.startswith("^") and frame["close"].abs().median() < 20):
