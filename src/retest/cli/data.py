@@ -70,12 +70,13 @@ def fetch(
         _show_added(added)
     for note in done.notes:
         say(note)
+    changed = []
     for name, problems in done.differences.items():
-        if not problems:
+        if problems:
+            changed.append(f"{name} ({'; '.join(problems)})")
+        else:
             say(f"{name} is the registered data, within the tolerance on returns.")
-    if changed := [
-        f"{name} ({'; '.join(problems)})" for name, problems in done.differences.items() if problems
-    ]:
+    if changed:
         raise RetestError(
             f"Stored, but not the registered data: {', '.join(changed)}. "
             f'To run on it all the same, use `retest register {study} --amend "WHY"`.'

@@ -9,16 +9,7 @@ import typer
 from retest.base.lab import Lab
 from retest.base.words import counted
 from retest.cli import reading as read
-from retest.cli.common import (
-    JsonOption,
-    LabOption,
-    StudyId,
-    say,
-    say_json,
-    say_next_in,
-    say_table,
-    warn,
-)
+from retest.cli.common import JsonOption, LabOption, StudyId, say, say_json, say_next_in, say_table, warn
 from retest.errors import BadInput
 
 if TYPE_CHECKING:

@@ -101,7 +101,8 @@ def refuse_unused(context: typer.Context, mode: str, names: Sequence[str]) -> No
     for parameter in context.command.params:
         if (
             parameter.name in names
-            and (context.params[parameter.name] or parameter.default) != parameter.default
+            and (given := context.params[parameter.name])
+            and given != parameter.default
         ):
             raise BadInput(f"{parameter.opts[0]} does not apply {mode}. Leave it out.")
 

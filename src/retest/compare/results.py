@@ -171,10 +171,9 @@ class CurveComparison(Comparison):
                 "" if pd.isna(gap.detectable) else metric.show(gap.detectable),
             ]
 
-        rows = [
-            *map(row, self.gaps.values()),
-            *([row(self.ensemble, " of the averaged runs")] if self.ensemble else []),
-        ]
+        rows = list(map(row, self.gaps.values()))
+        if self.ensemble:
+            rows.append(row(self.ensemble, " of the averaged runs"))
         return TextTable(["Against the baseline", "Gap", "95% interval", "p", "Detectable gap"], rows)
 
 
@@ -203,15 +202,11 @@ class MetricsComparison(Comparison):
 
     def to_frame(self) -> pd.DataFrame:
         """A row for each strategy: its number of runs, the mean of each metric, and its gap."""
-        rows = [
-            {"runs": each.runs, **{name: found.mean for name, found in each.seeds.items()}}
-            | (
-                {"gap": each.gap.estimate, "low": each.gap.interval[0], "high": each.gap.interval[1]}
-                if each.gap
-                else {}
-            )
-            for each in self.strategies
-        ]
+        rows = []
+        for each in self.strategies:
+            rows.append({"runs": each.runs, **{name: found.mean for name, found in each.seeds.items()}})
+            if gap := each.gap:
+                rows[-1].update(gap=gap.estimate, low=gap.interval[0], high=gap.interval[1])
         return pd.DataFrame(rows, pd.Index([each.name for each in self.strategies], name="strategy"))
 
     def blocks(self) -> list[str | TextTable]:

@@ -198,7 +198,7 @@ def test_parts_must_be_consecutive(tmp_path, second, message):
     ids=["returns", "started again", "carried on"],
 )
 def test_a_week_between_two_files_is_missing_unless_the_market_was_shut(files):
-    with pytest.raises(BadInput, match="from 2020-02-06, but .* ends on 2020-01-29.*--seams separate"):
+    with pytest.raises(BadInput, match=r"from 2020-02-06, but .* ends on 2020-01-29.*--seams separate"):
         read(*files, join=True)
     assert len(read(*files, join=True, seams="separate").runs[0].equity) == 55
 

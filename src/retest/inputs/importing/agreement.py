@@ -30,12 +30,8 @@ def _check(target: Target, figures: Run, curve: Run) -> None:
         if given is None or math.isnan(computed):
             continue
         if abs(given - computed) > max(figures.precision[name], _FINEST * max(1, abs(given))) * (1 + 1e-9):
-            variants = [other for other, metric in METRICS.items() if metric.variant_of == name]
-            hint = (
-                f" If it is defined otherwise, name the column one of {', '.join(variants)}."
-                if variants
-                else ""
-            )
+            variants = ", ".join(other for other, metric in METRICS.items() if metric.variant_of == name)
+            hint = f" If it is defined otherwise, name the column one of {variants}." if variants else ""
             place = f"{figures.record.file}, row {figures.record.row}"
             raise BadInput(
                 f"{place}: {name} of {figures.key} is {given:g}, but its curve in "

@@ -65,8 +65,4 @@ def _varying_number(paths: list[str]) -> list[int]:
     if len({len(split) for split in parts}) > 1:
         return []
     varying = [column for column in zip(*parts, strict=True) if len(set(column)) > 1]
-    return (
-        [int(part) for part in varying[0]]
-        if len(varying) == 1 and all(map(str.isdecimal, varying[0]))
-        else []
-    )
+    return list(map(int, varying[0])) if len(varying) == 1 and all(map(str.isdecimal, varying[0])) else []

@@ -9,7 +9,7 @@ from retest.base.timeline import Positions, Spacing, Timeline
 from retest.errors import BadInput
 from retest.inputs.readers.curve import Curve
 
-_FINE = (Spacing.BAR, Spacing.DAY)
+FINE = (Spacing.BAR, Spacing.DAY)
 
 
 def line_up(runs: Sequence[Curve], baseline: Curve) -> tuple[list[Curve], Curve, list[str]]:
@@ -65,7 +65,7 @@ def started_as(curve: Curve, other: Curve) -> Curve:
     at = int(theirs.as_of(own.stamps[0]))
     if at < 0:
         return curve
-    if theirs.spacing in _FINE:
+    if theirs.spacing in FINE:
         # A market that is shut at weekends says nothing of a Sunday's value.
         is_near = theirs.periods_per_year > 0.9 * own.periods_per_year and at + 1 not in theirs.gaps()
         is_near &= at + 1 < len(theirs)
@@ -77,7 +77,7 @@ def started_as(curve: Curve, other: Curve) -> Curve:
 def refuse_firsts_of_months(curve: Curve) -> None:
     """Before it meets a finer curve. Yahoo and pandas label a month's last value with its first day."""
     timeline = curve.timeline
-    if timeline and timeline.spacing not in _FINE and (timeline.days == timeline.days.astype("M8[M]")).all():
+    if timeline and timeline.spacing not in FINE and (timeline.days == timeline.days.astype("M8[M]")).all():
         raise BadInput(
             f"{curve}: is dated by the first of each month, which may stand for that day or for the month's "
             "end. Date it by the day of each value, write months as 2024-01, or give both the same dates."

@@ -39,7 +39,6 @@ class Curve:
     """The minutes ahead of UTC that its file names."""
     seams: tuple[int, ...] = ()
     """Where undated files were joined: values that repeat the one before, for the same day or the next."""
-
     not_daily: str = ""
     """In an undated file, a column that speaks against taking its rows for trading days."""
 
@@ -95,11 +94,8 @@ class Curve:
         """With these dates, if there is one for each value or, for a file of returns, for each return."""
         if self.from_returns and len(stamps) == len(self.returns):
             return replace(self, dates=np.r_[Timeline(stamps).before(), stamps], start_assumed=True, seams=())
-        return (
-            replace(self, dates=stamps, start_assumed=False, seams=())
-            if len(stamps) == len(self.equity)
-            else None
-        )
+        fits = len(stamps) == len(self.equity)
+        return replace(self, dates=stamps, start_assumed=False, seams=()) if fits else None
 
     def sharing_seams(self) -> Self:
         """With each seam read as one day that two files share."""

@@ -64,13 +64,17 @@ def read_curves(
     _check(sources, options, baseline)
     own = options if baseline is None else replace(options, baseline_column=None)
     runs, baselines, readings, mapped = list[Curve](), list[Curve](), [], set[str]()
+
+    def record(table: RawTable) -> None:
+        readings.append(table.reading())
+        mapped.update(column.name for column in table.columns if column.mapped)
+
     for source in _in_numeric_order(sources) if options.join else sources:
         table = read_table(source, options.spelling, whole_map=False)
         found, beside = _curves_of(table, own, "--column", strategy)
         runs, baselines = runs + found, baselines + beside
         _refuse_many(len(runs))
-        readings.append(table.reading())
-        mapped |= {column.name for column in table.columns if column.mapped}
+        record(table)
     has_parts = any(run.part for run in runs)
     if options.join:
         runs = _joined(runs, options)
@@ -82,8 +86,7 @@ def read_curves(
     if baseline is not None:
         other = read_table(baseline, spelling, whole_map=False)
         baselines = _baselines_in(other, options)
-        readings.append(other.reading())
-        mapped |= {column.name for column in other.columns if column.mapped}
+        record(other)
     if options.join and baselines:
         baselines = _joined(baselines, options)
     if options.dates is not None:
@@ -91,8 +94,7 @@ def read_curves(
             raise BadInput(f"{runs[0]}: has its own dates. Leave out --dates.")
         other = read_table(options.dates, spelling, whole_map=False)
         calendar = np.unique(other.stamps(other.required_date_column()))
-        readings.append(other.reading())
-        mapped |= {column.name for column in other.columns if column.mapped}
+        record(other)
     refuse_unused_map(table, mapped)
     return CurveSet(runs, _one_a_part(baselines), readings, has_parts, calendar)
 

@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from retest.base.timeline import Stamps
 from retest.base.words import quoted
@@ -17,6 +16,7 @@ from retest.inputs.readers import bars, names
 from retest.inputs.readers.opening import read_table
 from retest.inputs.readers.options import Source, Spelling
 from retest.inputs.readers.table import Column, RawTable
+from retest.stats.curves import Floats
 
 _TIMES = "bars within a day"
 
@@ -34,24 +34,19 @@ def read_dated(
     """Prices or other dated columns. With `wide`, each column holds the closes of the ticker it names."""
     if not sources:
         raise BadInput("No file was given. Name at least one file of prices or dated columns.")
-    frames, readings, paths, offsets = [], [], [], []
+    frames, readings, paths, zones = [], [], [], []
     for source in sources:
         table = read_table(source, spelling)
         frames.append(_frame(bars.without_crsp_codes(table), wide))
         readings.append(table.reading())
         paths.append(table.path)
-        offsets.append(table.offsets)
+        zones.append(table.offsets)
         if odd := _kind(frames[0]) ^ _kind(frames[-1]):
             raise table.error(
                 f"only one of this file and {paths[0]} has {quoted(sorted(odd))}. "
                 "The files of one data set must be of one kind."
             )
-        if (
-            _TIMES in _kind(frames[0])
-            and offsets[0]
-            and table.offsets
-            and offsets[0].isdisjoint(table.offsets)
-        ):
+        if zones[0] and zones[-1] and zones[0].isdisjoint(zones[-1]) and _TIMES in _kind(frames[0]):
             raise table.error(f"is in another time zone than {paths[0]}. Choose one with --time-zone.")
     return DatedTable(_combined(frames, paths), readings)
 
@@ -77,7 +72,8 @@ def _frame(table: RawTable, wide: bool) -> pd.DataFrame:
     fields = _fields(table, columns)
     frame = pd.DataFrame({"date": stamps, "_row": table.rows} | _read_fields(table, fields))
     if ticker is not None:
-        frame["ticker"] = _tickers(table, ticker)
+        codes, labels = table.required_labels(ticker)
+        frame["ticker"] = pd.Categorical.from_codes(codes, categories=pd.Index(labels))
         table.note(f"tickers from {ticker.label!r}")
     elif "close" in fields:
         frame["ticker"] = name = _file_ticker(table.path)
@@ -147,7 +143,7 @@ def _fields(table: RawTable, columns: list[Column]) -> dict[str, Column]:
     return prices | {column.key or column.name: column for column in others if column not in repeated}
 
 
-def _read_fields(table: RawTable, fields: dict[str, Column]) -> dict[str, NDArray[np.float64]]:
+def _read_fields(table: RawTable, fields: dict[str, Column]) -> dict[str, Floats]:
     """A column that only stands beside prices is no obstacle to them."""
     values = {}
     for field, column in fields.items():
@@ -160,7 +156,7 @@ def _read_fields(table: RawTable, fields: dict[str, Column]) -> dict[str, NDArra
     return values
 
 
-def _values(table: RawTable, column: Column, field: str) -> NDArray[np.float64]:
+def _values(table: RawTable, column: Column, field: str) -> Floats:
     values = table.numbers(column)
     if column.key == bars.CRSP_PRICE and (values <= 0).any():
         table.note(f"a negative {column.name} is the middle of bid and ask, and 0 is no price")
@@ -170,11 +166,6 @@ def _values(table: RawTable, column: Column, field: str) -> NDArray[np.float64]:
             column, values <= 0, "is not a positive price. Correct it, or empty the cell if it is unknown."
         )
     return values
-
-
-def _tickers(table: RawTable, column: Column) -> "pd.Categorical[str]":
-    codes, labels = table.required_labels(column)
-    return pd.Categorical.from_codes(codes, categories=pd.Index(labels))
 
 
 def _file_ticker(path: Path) -> str:
@@ -195,7 +186,7 @@ def _field_level(columns: list[Column]) -> int | None:
 
 
 def _two_level_prices(table: RawTable, days: Stamps, columns: list[Column], level: int) -> pd.DataFrame:
-    found: dict[str, dict[str, NDArray[np.float64]]] = {}
+    found: dict[str, dict[str, Floats]] = {}
     for column in columns:
         if field := names.PRICE_FIELD.get(names.key(column.headers[level])):
             ticker = column.headers[1 - level]
@@ -210,25 +201,16 @@ def _two_level_prices(table: RawTable, days: Stamps, columns: list[Column], leve
 
 
 def _stacked(
-    table: RawTable,
-    days: Stamps,
-    tickers: list[str],
-    fields: dict[str, list[NDArray[np.float64]]],
+    table: RawTable, days: Stamps, tickers: list[str], fields: dict[str, list[Floats]]
 ) -> pd.DataFrame:
     """A long frame from a column per ticker, without the days on which a ticker has nothing."""
     index = pd.Index(tickers)
     if index.has_duplicates:
         raise table.error(f"several columns are named {index[index.duplicated()][0]!r}. Remove one.")
-    frame = pd.DataFrame(
-        {
-            "date": np.tile(days, len(tickers)),
-            "ticker": pd.Categorical.from_codes(
-                np.repeat(np.arange(len(tickers)), len(days)), categories=index
-            ),
-            "_row": np.tile(table.rows, len(tickers)),
-        }
-        | {field: np.concatenate(values) for field, values in fields.items()}
-    ).dropna(subset=list(fields), how="all")
+    frame = pd.DataFrame({field: np.concatenate(values) for field, values in fields.items()})
+    frame["date"], frame["_row"] = np.tile(days, len(tickers)), np.tile(table.rows, len(tickers))
+    frame["ticker"] = pd.Categorical(index).repeat(len(days))
+    frame = frame.dropna(subset=list(fields), how="all")
     _refuse_empty_tickers(table, frame["ticker"])
     return frame
 

@@ -6,8 +6,9 @@ from itertools import accumulate, pairwise
 
 import numpy as np
 
-from retest.base.timeline import Positions, Spacing, Timeline
+from retest.base.timeline import Positions, Timeline
 from retest.errors import BadInput
+from retest.inputs.readers.alignment import FINE
 from retest.inputs.readers.curve import Curve
 
 _ORDINARY_MOVE = 0.05
@@ -56,7 +57,7 @@ def join(stretches: Sequence[Curve], *, may_pause: bool = False) -> Curve:
 def _after_a_pause(timeline: Timeline, starts: list[int]) -> Positions:
     """Which stretches start late. A week's closure is believed only if the stretches hold one as long."""
     pauses, longest = np.diff(timeline.days, prepend=timeline.days[0]).astype(int), timeline.longest_pause
-    if timeline.spacing in (Spacing.BAR, Spacing.DAY):
+    if timeline.spacing in FINE:
         longest = min(longest, np.delete(pauses, starts).max(initial=_USUAL_CLOSURE))
     return np.flatnonzero(pauses[starts] > longest)
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from retest.base import limits
-from retest.base.words import quoted
+from retest.base.words import listed, quoted
 from retest.errors import BadInput
 from retest.inputs.readers import names
 from retest.inputs.readers.metric_names import metric_of
@@ -21,16 +21,13 @@ from retest.spec.printed import is_loss, may_be_percent
 from retest.stats.metrics import METRICS
 
 _OVERDRAWN = "is a loss of more than everything. If the column is in percent, put % in its name."
+_AN_AMOUNT = "is not a multiple of the starting capital. Divide by it, or give total_return."
 _POSSIBLE = {
     "max_drawdown": (-1, 1, _OVERDRAWN),
     "annual_return": (-1, math.inf, _OVERDRAWN),
     "total_return": (-1, math.inf, _OVERDRAWN),
     "volatility": (0, math.inf, "is negative. Correct it."),
-    "final_value": (
-        0,
-        1000,
-        "is not a multiple of the starting capital. Divide by it, or give total_return.",
-    ),
+    "final_value": (0, 1000, _AN_AMOUNT),
 }
 # retest's own column names are those of fractions, up to 1. Under other names, a bare column is taken for
 # fractions only if it stays below these sizes, where percentages would be no investment's.
@@ -79,16 +76,20 @@ def read_metrics(source: Source, spelling: Spelling | None = None) -> tuple[list
     parts = table.part_columns()
     columns = _metric_columns(table, setup, strategy, seed, *parts)
     figures = {name: _figures(table, name, column) for name, column in columns.items()}
-    setups, in_parts, strategies = (
-        _texts(table, list(filter(None, c))) for c in ([setup], parts, [strategy])
-    )
-    rows = []
-    for n, label in enumerate(zip(setups, in_parts, strategies, _seeds(table, seed), strict=True)):
+    texts = _texts(table, setup), _texts(table, *parts), _texts(table, strategy)
+    rows, seen = [], dict[object, int]()
+    for n, label in enumerate(zip(*texts, _seeds(table, seed), strict=True)):
         known = {name: pairs[n] for name, pairs in figures.items() if not math.isnan(pairs[n][0])}
         values, precision = ({name: pair[part] for name, pair in known.items()} for part in range(2))
-        rows.append(MetricsRow(int(table.rows[n]), *label, values, precision))
-    _refuse_repeats(table, rows)
-    _note_empty_cells(table, rows, list(columns))
+        row = MetricsRow(int(table.rows[n]), *label, values, precision)
+        if row.seed is not None and (first := seen.setdefault(label, row.row)) != row.row:
+            raise table.error(
+                f"rows {first} and {row.row} are both seed {row.seed} of one strategy. Keep one."
+            )
+        rows.append(row)
+    for name in columns:
+        if lacking := [row.row for row in rows if name not in row.values]:
+            table.note(f"no {name} in row {listed(lacking, 6)}")
     return rows, table.reading()
 
 
@@ -129,8 +130,8 @@ def _figures(table: RawTable, name: str, column: Column) -> list[tuple[float, fl
     return list(zip(values.tolist(), table.precisions(column, percent=unit == "percent"), strict=True))
 
 
-def _texts(table: RawTable, columns: list[Column]) -> list[str]:
-    codes, texts = table.parts(columns)
+def _texts(table: RawTable, *columns: Column | None) -> list[str]:
+    codes, texts = table.parts([column for column in columns if column])
     return [texts[code] for code in codes]
 
 
@@ -146,22 +147,3 @@ def _seeds(table: RawTable, column: Column | None) -> list[int | None]:
             )
         seeds.append(int(found[1]) if found else None)
     return seeds
-
-
-def _refuse_repeats(table: RawTable, rows: list[MetricsRow]) -> None:
-    seen: dict[tuple[str, str, str, int], int] = {}
-    for row in rows:
-        if (
-            row.seed is not None
-            and (first := seen.setdefault((row.setup, row.part, row.strategy, row.seed), row.row)) != row.row
-        ):
-            raise table.error(
-                f"rows {first} and {row.row} are both seed {row.seed} of one strategy. Keep one."
-            )
-
-
-def _note_empty_cells(table: RawTable, rows: list[MetricsRow], metrics: list[str]) -> None:
-    for name in metrics:
-        if lacking := [str(row.row) for row in rows if name not in row.values]:
-            more = f" and {len(lacking) - 5:,} more" if len(lacking) > 5 else ""
-            table.note(f"no {name} in row {', '.join(lacking[:5])}{more}")

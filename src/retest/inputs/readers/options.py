@@ -17,6 +17,13 @@ DecimalMark = Literal["point", "comma"]
 Separator = Literal["tab", "semicolon", "bar", "comma"]
 Unit = Literal["percent", "fraction"]
 DateOrder = Literal["day-first", "month-first"]
+Seams = Literal["shared", "separate"]
+
+
+def _check_choices(options: object, **kinds: object) -> None:
+    for name, kind in kinds.items():
+        if (given := getattr(options, name)) not in (None, *get_args(kind)):
+            raise BadInput(f"{name} cannot be {given!r}. Give one of {', '.join(get_args(kind))}.")
 
 
 @dataclass(frozen=True)
@@ -38,14 +45,7 @@ class Spelling:
     """For a field, such as `close`, the column that holds it: its name, or its position from 1."""
 
     def __post_init__(self) -> None:
-        for name, kind in {
-            "decimal": DecimalMark,
-            "date_order": DateOrder,
-            "separator": Separator,
-            "unit": Unit,
-        }.items():
-            if (given := getattr(self, name)) not in (None, *get_args(kind)):
-                raise BadInput(f"{name} cannot be {given!r}. Give one of {', '.join(get_args(kind))}.")
+        _check_choices(self, decimal=DecimalMark, date_order=DateOrder, separator=Separator, unit=Unit)
 
 
 @dataclass(frozen=True)
@@ -65,7 +65,7 @@ class CurveOptions:
     spelling: Spelling = Spelling()
     dates: "Source | None" = None
     """Any dated table, for curves that have no dates."""
-    seams: Literal["shared", "separate"] | None = None
+    seams: Seams | None = None
     """Whether an undated file that starts with the last value of the one before shares that day with it.
 
     Between dated files, `separate` accepts a pause of any length.
@@ -83,8 +83,7 @@ class CurveOptions:
                     object.__setattr__(self, name, date.fromisoformat(str(day)[:10]))
             except ValueError:
                 raise BadInput(f"{name} cannot be {day!r}. Write a day as 2024-01-31.") from None
-        if self.seams not in (None, "shared", "separate"):
-            raise BadInput(f"seams cannot be {self.seams!r}. Give shared or separate.")
+        _check_choices(self, seams=Seams)
 
     def changed(self, **keywords: Any) -> Self:
         """With other values for its fields, and for those of its `spelling`."""

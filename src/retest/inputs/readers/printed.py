@@ -22,6 +22,9 @@ from retest.spec.schema import suggestion, validate
 from retest.spec.tables import Table, at_place
 from retest.stats.metrics import METRICS
 
+Window = dict[str, date | None]
+"""The `start` and the `end`."""
+
 _MOST_TABLES = 100
 # Rows that are derived from the others. "Improved PPO" and "Rank LSTM" are strategies.
 _NO_STRATEGY = re.compile(
@@ -44,7 +47,7 @@ class _Reader:
     spelling: Spelling
     finder: FigureFinder
 
-    def tables(self, rows: Cells, source: str, start: date | None, end: date | None) -> Iterator[Table]:
+    def tables(self, rows: Cells, source: str, window: Window) -> Iterator[Table]:
         with at_place(str(self.path)):
             titles, figures = self.finder.figures(rows)
         if not figures:
@@ -63,40 +66,33 @@ class _Reader:
         )
         parts: dict[tuple[str, ...], dict[str, dict[str, str]]] = defaultdict(lambda: defaultdict(dict))
         for figure in figures:
-            text = (
-                figure.text.replace(".", "").replace(",", ".")
-                if comma and "," in figure.text
-                else figure.text
-            )
+            text = figure.text
+            if comma and "," in text:
+                text = text.replace(".", "").replace(",", ".")
             parts[tuple(figure.labels[n] for n in levels)][figure.labels[named]][figure.metric] = text
         if len(parts) > _MOST_TABLES:
             raise BadInput(f"{self.path}: has {len(parts):,} parts; the limit is {_MOST_TABLES}. Split it.")
         for labels, found in parts.items():
             given = {titles[n]: label for n, label in zip(levels, labels, strict=True)}
-            own = [
-                label for n, label in zip(levels, labels, strict=True) if titles[n] not in ("start", "end")
-            ]
-            window = [
-                day or self._day(name, given.get(name)) for name, day in (("start", start), ("end", end))
-            ]
+            own = [label for n, label in zip(levels, labels, strict=True) if titles[n] not in window]
+            days = {name: day or self._day(name, given.get(name)) for name, day in window.items()}
             label = " ".join(own or labels[: len(parts) > 1])
             # A label that cannot be a part's name still tells the tables apart.
             where = source if as_name(label) or not label else f"{source}, {label}"
-            yield self._table(where, as_name(label), window, found)
+            yield self._table(where, as_name(label), days, found)
 
     def _telling_levels(self, titles: list[str | None], figures: list[LabelledFigure]) -> list[int]:
         """The labels that name a part. One that only sorts the strategies into kinds does not."""
 
         def repeated(levels: list[int]) -> LabelledFigure | None:
             seen: dict[tuple[str, ...], LabelledFigure] = {}
-            return next(
-                (
-                    f
-                    for f in figures
-                    if seen.setdefault((f.metric, *(f.labels[n] for n in levels)), f) is not f
-                ),
-                None,
-            )
+            for figure in figures:
+                if (
+                    seen.setdefault((figure.metric, *(figure.labels[n] for n in levels)), figure)
+                    is not figure
+                ):
+                    return figure
+            return None
 
         kept = list(range(len(titles)))
         if twice := repeated(kept):
@@ -118,9 +114,7 @@ class _Reader:
         day: date = table.stamps(table.required_date_column())[0].item()
         return day
 
-    def _table(
-        self, source: str, part: str, window: list[date | None], rows: dict[str, dict[str, str]]
-    ) -> Table:
+    def _table(self, source: str, part: str, window: Window, rows: dict[str, dict[str, str]]) -> Table:
         unit, place = self.spelling.unit, ", ".join(filter(None, [str(self.path), part]))
         with at_place(place):
             capital = {
@@ -137,7 +131,7 @@ class _Reader:
                             "percent, and give --unit fraction or --unit percent for the rest."
                         )
                     require_unit(text, metric, unit)
-        days = {name: str(day) for name, day in zip(("start", "end"), window, strict=True) if day}
+        days = {name: str(day) for name, day in window.items() if day}
         given = {"part": part, "unit": unit, CAPITAL: capital.pop() if len(capital) == 1 else None}
         content = {"source": source, **{k: v for k, v in given.items() if v}, **days, "rows": dict(rows)}
         validate(content, Table, place)
@@ -154,13 +148,10 @@ def read_printed(
         raise BadInput(f"--map: {name!r} is no metric. {suggestion(name, [*METRICS, *TITLES])}")
     found, form = read_cells(source, reader.spelling)
     found = [rows for rows in found if len(rows) > 1]
-    tables = [
-        table
-        for number, rows in enumerate(found, 1)
-        for table in reader.tables(
-            rows, reader.path.name + f", table {number}" * (len(found) > 1), start, end
-        )
-    ]
+    tables: list[Table] = []
+    for number, rows in enumerate(found, 1):
+        name = reader.path.name + f", table {number}" * (len(found) > 1)
+        tables += reader.tables(rows, name, {"start": start, "end": end})
     if not tables:
         raise BadInput(
             f"{reader.path}: no figures were found under a header that names a metric, such as Sharpe or "

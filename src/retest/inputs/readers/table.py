@@ -53,11 +53,8 @@ class Column:
         kinds = _kinds(self.cells[:9]) or _kinds(pc.unique(self.cells)[:20]) or [layout.EMPTY]
         mostly = max((layout.NUMBER, layout.DATE, layout.TEXT, layout.EMPTY), key=kinds.count)
         # Numbers with much text among them are still numbers, so that the text is refused.
-        return (
-            layout.NUMBER
-            if mostly == layout.TEXT and 3 * kinds.count(layout.NUMBER) >= len(kinds)
-            else mostly
-        )
+        is_damaged = mostly == layout.TEXT and 3 * kinds.count(layout.NUMBER) >= len(kinds)
+        return layout.NUMBER if is_damaged else mostly
 
 
 def _is_clock(column: Column) -> bool:
@@ -186,15 +183,10 @@ class RawTable:
 
     def stamps(self, column: Column) -> Stamps:
         """Days, or seconds if some day has several times."""
-        distinct, rows = self._moments(column)
-        return as_stamps(distinct)[rows]
+        return as_stamps(self.moments(column))
 
     def moments(self, column: Column) -> Stamps:
         """Seconds, even where each day has one time. Times may stand in a column of their own."""
-        distinct, rows = self._moments(column)
-        return distinct[rows]
-
-    def _moments(self, column: Column) -> tuple[Stamps, NDArray[np.intp]]:
         clock = next((c for c in self.columns if c.kind == layout.TEXT and _is_clock(c)), None)
         cells = pc.binary_join_element_wise(column.cells, clock.cells, " ") if clock else column.cells
         encoded = cells.dictionary_encode()
@@ -203,13 +195,14 @@ class RawTable:
             problem = "may have the day or the month first. Add --date-order day-first or month-first."
             raise self.cell_error(column, 0, problem)
         order = (len(orders) > 1 and self.spelling.date_order) or orders[0]
-        moments, rows = dates.parse(encoded.dictionary, order, self.epoch), np.asarray(encoded.indices)
+        moments = dates.parse(encoded.dictionary, order, self.epoch)
+        rows: NDArray[np.intp] = np.asarray(encoded.indices)
         self.refuse(
             column, np.isnat(moments.clock)[rows], "is not a date like the others. Write it as 2024-01-31."
         )
         self.note(f"dates from {column.label!r}" + (", day first" if order == "day-first" else ""))
         if zone := self.spelling.time_zone:
-            return moments.in_zone(zone), rows
+            return moments.in_zone(zone)[rows]
         if moments.may_be_local_midnights():
             problem = (
                 f"is {moments.clock[0].item():%H:%M on %Y-%m-%d} in UTC, and may be midnight of the next "
@@ -217,23 +210,16 @@ class RawTable:
             )
             raise self.cell_error(column, 0, problem)
         self.offsets.update(np.unique(moments.offsets[~np.isnan(moments.offsets)]).tolist())
-        return moments.clock, rows
+        return moments.clock[rows]
 
     @cached_property
     def date_column(self) -> Column | None:
         if mapped := [column for column in self.columns if column.mapped and column.key == "date"]:
             return mapped[0]
-        dated = [column for column in self.columns if column.kind == layout.DATE]
-        if dated:
-            return min(
-                dated, key=lambda c: names.DATE.index(c.key) if c.key in names.DATE else len(names.DATE)
-            )
-        first = self.columns[0]
-        if (
-            not first.name
-            and len(self.columns) > 1
-            and (first.headers or any(c.mapped for c in self.columns))
-        ):
+        if dated := [column for column in self.columns if column.kind == layout.DATE]:
+            return next((column for name in names.DATE for column in dated if column.key == name), dated[0])
+        first, *others = self.columns
+        if others and not first.name and (first.headers or any(column.mapped for column in others)):
             convention = dates.numeric_convention(first.cells[0].as_py())
             if convention in (dates.COMPACT_DAY, dates.COMPACT_MONTH):
                 return first
@@ -268,11 +254,8 @@ class RawTable:
 
     def choices(self, labels: Sequence[str]) -> str:
         """Names to choose from, for a message. A few bytes may be too few to detect an encoding from."""
-        return (
-            quoted(labels, 12)
-            + "."
-            + " If those look garbled, give --encoding." * (not "".join(labels).isascii())
-        )
+        hint = "" if "".join(labels).isascii() else " If those look garbled, give --encoding."
+        return f"{quoted(labels, 12)}.{hint}"
 
     @cached_property
     def counters(self) -> list[Column]:
