@@ -129,6 +129,18 @@ def test_long_table(tmp_path):
     assert_is(read(path, columns=("dji",)).runs[0], C)
 
 
+@pytest.mark.parametrize("axis", [0, 1], ids=["long", "wide"])
+def test_a_name_never_takes_its_variants_for_seeds(axis):
+    table = pd.concat({"PPO": A, "PPO+": B, "PPO (no costs)": C}, names=["strategy"], axis=axis)
+    for name, curve in {"ppo": A, "ppo+": B, "ppo no-costs": C}.items():
+        (run,) = read(table, columns=name).runs
+        assert_is(run, curve)
+    table = pd.concat({"PPO (train)": A, "PPO (test)": B}, names=["strategy"], axis=axis)
+    for name in ("ppo", "PPO (validation)"):
+        with pytest.raises(BadInput, match=r"Give --column one of .*'PPO \(test\)'"):
+            read(table, columns=name)
+
+
 def test_row_numbers_show_newest_first(tmp_path):
     assert read(write(tmp_path, "step,x\n2,99\n1,110\n0,100\n")).runs[0].equity.tolist() == [100, 110, 99]
 
@@ -176,6 +188,34 @@ def test_parts_must_be_consecutive(tmp_path, second, message):
         read(saved(tmp_path, A[:20], "1.csv"), saved(tmp_path, second, "2.csv"), join=True)
 
 
+@pytest.mark.parametrize(
+    "files",
+    [
+        [A.pct_change()[:20].rename("return"), A.pct_change()[25:].rename("return")],
+        [A[:20], A[25:] / A.iloc[25] * A.iloc[0]],
+        [A[:20], A[25:]],
+    ],
+    ids=["returns", "started again", "carried on"],
+)
+def test_a_week_between_two_files_is_missing_unless_the_market_was_shut(files):
+    with pytest.raises(BadInput, match=r"from 2020-02-06, but .* ends on 2020-01-29.*--seams separate"):
+        read(*files, join=True)
+    assert len(read(*files, join=True, seams="separate").runs[0].equity) == 55
+
+
+@pytest.mark.parametrize("shut", [range(20, 24), [*range(5, 10), *range(20, 25)]], ids=["days", "weeks"])
+def test_holidays_may_lie_between_two_files(shut):
+    traded = A.drop(A.index[shut])
+    returns = traded.pct_change().rename("return")
+    assert_is(read(returns[: A.index[19]], returns[A.index[20] :], join=True).runs[0], traded)
+
+
+@pytest.mark.parametrize("order", [[1, 10, 11, *range(2, 10)], [10, 11, *range(1, 10)]], ids=["C", "en_US"])
+def test_undated_files_join_by_number_however_the_shell_sorts(tmp_path, order):
+    files = [saved(tmp_path, A[5 * n - 5 : 5 * n], f"week_{n}.csv", index=False) for n in order]
+    assert read(*files, join=True).runs[0].equity.tolist() == A[:55].tolist()
+
+
 RETURNS = A.pct_change()
 SO_FAR = A / A.iloc[0] - 1
 
@@ -187,6 +227,7 @@ SO_FAR = A / A.iloc[0] - 1
         ("cumret", SO_FAR),
         ("Return since inception (%)", SO_FAR * 100),
         ("accumulated_return", SO_FAR),
+        ("total_return", SO_FAR),
         ("cum_log_return", np.log1p(SO_FAR)),
         ("logret", np.log(A).diff()),
     ],
@@ -200,6 +241,7 @@ def test_running_totals_are_not_compounded_again(tmp_path, name, values):
     [
         ("return", SO_FAR, "running total", {"map": {"cumulative_return": "return"}}),
         ("returns", SO_FAR + 1, "hole|running total", {"map": {"equity": "returns"}}),
+        ("total_return", RETURNS, "each period's return", {"map": {"return": "total_return"}}),
         ("return", RETURNS * 100, "--unit", {"unit": "percent"}),
         ("log_return", np.log(A).diff() * 100, "--unit", {"unit": "percent"}),
         ("cum_return", SO_FAR * 100, "--unit", {"unit": "percent"}),

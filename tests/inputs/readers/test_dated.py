@@ -62,6 +62,11 @@ def test_a_column_per_ticker_keeps_late_starters(tmp_path):
     assert list(read(path).columns) == ["date", "a", "b"]
 
 
+def test_whole_closes_of_the_ticker_t_are_no_row_numbers(tmp_path):
+    path = write(tmp_path, "date,A,T\n2024-01-02,10,17\n2024-01-03,11,17\n")
+    assert read(path, wide=True).ticker.tolist() == ["A", "T", "A", "T"]
+
+
 def test_codes_stay_text(tmp_path):
     path = write(
         tmp_path, "date,code,close\n2024-01-02,000001,9.5\n2024-01-02,600519,1700\n2024-01-02,NA,5\n"
@@ -117,8 +122,15 @@ def test_a_time_of_day_makes_no_bars_of_daily_rows():
         read(pd.concat([BARS, closing[-1:]], ignore_index=True))
 
 
-def test_crsp(tmp_path):
-    rows = ["7,20240102,0.5,40", "7,20240103,0.05,-21", "7,20240104,,22", "8,20240102,0,5", "8,20240103,0,5"]
+@pytest.mark.parametrize("missing", ["", "C", "-66.0"])
+def test_crsp(tmp_path, missing):
+    rows = [
+        "7,20240102,0.5,40",
+        "7,20240103,0.05,-21",
+        f"7,20240104,{missing},22",
+        "8,20240102,0,5",
+        "8,20240103,0,5",
+    ]
     frame = read(write(tmp_path, "\n".join(["PERMNO,date,RET,PRC", *rows])))
     split = frame[frame.ticker == "7"]
     assert (split.close.tolist(), split.adj_close.tolist()) == ([40, 21, 22], pytest.approx([40, 42, 44]))
@@ -165,6 +177,8 @@ def test_a_column_that_starts_late(tmp_path):
         ("date,ticker,open,close\n2024-01-02,A,x,1\n2024-01-03,A,y,1\n", "row 2.*'x'"),
         ("date,ticker,open,high\n2024-01-02,A,1,2\n", "no close"),
         ("date,ticker,close,close\n2024-01-02,A,1,2\n", "several columns"),
+        ("date,close\n2024-01-02,1\n2024-01-03,2\n15/01/2024,3\n", "row 4.*not a date like the others"),
+        ("date,close\n1/31/2024,1\n2024-01-02 00:00:00,2\n", "row 3.*not a date like the others"),
         ("ticker,close\nA,1\n", "no column of dates"),
         ("2024-01-02,1\n2024-01-03,2\n", "header row"),
         ("Price,Close,Close\nTicker,A,B\nDate,,\n2024-01-02,1,\n2024-01-03,2,\n", "no values for 'B'"),

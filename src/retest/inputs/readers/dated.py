@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from retest.base.timeline import Stamps
 from retest.base.words import quoted
@@ -17,9 +16,9 @@ from retest.inputs.readers import bars, names
 from retest.inputs.readers.opening import read_table
 from retest.inputs.readers.options import Source, Spelling
 from retest.inputs.readers.table import Column, RawTable
+from retest.stats.curves import Floats
 
 _TIMES = "bars within a day"
-_CRSP_PRICE = "prc"
 
 
 @dataclass(frozen=True)
@@ -35,24 +34,19 @@ def read_dated(
     """Prices or other dated columns. With `wide`, each column holds the closes of the ticker it names."""
     if not sources:
         raise BadInput("No file was given. Name at least one file of prices or dated columns.")
-    frames, readings, paths, offsets = [], [], [], []
+    frames, readings, paths, zones = [], [], [], []
     for source in sources:
         table = read_table(source, spelling)
-        frames.append(_frame(table, wide))
+        frames.append(_frame(bars.without_crsp_codes(table), wide))
         readings.append(table.reading())
         paths.append(table.path)
-        offsets.append(table.offsets)
+        zones.append(table.offsets)
         if odd := _kind(frames[0]) ^ _kind(frames[-1]):
             raise table.error(
                 f"only one of this file and {paths[0]} has {quoted(sorted(odd))}. "
                 "The files of one data set must be of one kind."
             )
-        if (
-            _TIMES in _kind(frames[0])
-            and offsets[0]
-            and table.offsets
-            and offsets[0].isdisjoint(table.offsets)
-        ):
+        if zones[0] and zones[-1] and zones[0].isdisjoint(zones[-1]) and _TIMES in _kind(frames[0]):
             raise table.error(f"is in another time zone than {paths[0]}. Choose one with --time-zone.")
     return DatedTable(_combined(frames, paths), readings)
 
@@ -66,7 +60,7 @@ def _frame(table: RawTable, wide: bool) -> pd.DataFrame:
     dated = table.required_date_column()
     ticker = table.label_column(names.TICKER)
     stamps = _stamps(table, dated, ticker)
-    columns = _named_values(table, dated, ticker)
+    columns = _named_values(table, dated, ticker, wide=wide)
     if wide and ticker is not None:
         raise table.error(f"names its tickers in the column {ticker.name!r}. Leave out --wide.")
     if ticker is None and (level := _field_level(columns)) is not None:
@@ -78,7 +72,8 @@ def _frame(table: RawTable, wide: bool) -> pd.DataFrame:
     fields = _fields(table, columns)
     frame = pd.DataFrame({"date": stamps, "_row": table.rows} | _read_fields(table, fields))
     if ticker is not None:
-        frame["ticker"] = _tickers(table, ticker)
+        codes, labels = table.required_labels(ticker)
+        frame["ticker"] = pd.Categorical.from_codes(codes, categories=pd.Index(labels))
         table.note(f"tickers from {ticker.label!r}")
     elif "close" in fields:
         frame["ticker"] = name = _file_ticker(table.path)
@@ -94,7 +89,7 @@ def _frame(table: RawTable, wide: bool) -> pd.DataFrame:
         )
         return frame
     _refuse_empty_tickers(table, frame["ticker"].astype("category")[frame["close"].notna()])
-    if fields["close"].key == _CRSP_PRICE and "ret" in frame and "adj_close" not in frame:
+    if fields["close"].key == bars.CRSP_PRICE and "ret" in frame and "adj_close" not in frame:
         frame["adj_close"] = bars.adjusted_by_returns(frame)
         table.note(f"adj_close from {fields['ret'].name!r}")
     return frame
@@ -112,11 +107,11 @@ def _stamps(table: RawTable, dated: Column, ticker: Column | None) -> Stamps:
     return days
 
 
-def _named_values(table: RawTable, *taken: Column | None) -> list[Column]:
+def _named_values(table: RawTable, *taken: Column | None, wide: bool) -> list[Column]:
     """Every column of values. One with a known name stays, so that text in it is refused."""
-    numeric = set(table.value_columns(*taken))
+    numeric = set(table.value_columns(*taken, of_tickers=wide))
     columns = [c for c in table.columns if c in numeric or (c.key in names.PRICE_FIELD and c not in taken)]
-    used = {*taken, *columns}
+    table.note_left_out(*taken, *columns)
     if not any(column.name for column in columns):
         columns = bars.named_as_bars(table, columns)
     if not columns or not all(column.name for column in columns):
@@ -124,8 +119,6 @@ def _named_values(table: RawTable, *taken: Column | None) -> list[Column]:
             "has no named column of numbers. Add a header row, such as date,ticker,close, "
             "or give positions, as in --map close=6."
         )
-    if left := [column.name for column in table.columns if column.name and column not in used]:
-        table.note(f"left out {quoted(left)}")
     return columns
 
 
@@ -150,7 +143,7 @@ def _fields(table: RawTable, columns: list[Column]) -> dict[str, Column]:
     return prices | {column.key or column.name: column for column in others if column not in repeated}
 
 
-def _read_fields(table: RawTable, fields: dict[str, Column]) -> dict[str, NDArray[np.float64]]:
+def _read_fields(table: RawTable, fields: dict[str, Column]) -> dict[str, Floats]:
     """A column that only stands beside prices is no obstacle to them."""
     values = {}
     for field, column in fields.items():
@@ -163,9 +156,9 @@ def _read_fields(table: RawTable, fields: dict[str, Column]) -> dict[str, NDArra
     return values
 
 
-def _values(table: RawTable, column: Column, field: str) -> NDArray[np.float64]:
+def _values(table: RawTable, column: Column, field: str) -> Floats:
     values = table.numbers(column)
-    if column.key == _CRSP_PRICE and (values <= 0).any():
+    if column.key == bars.CRSP_PRICE and (values <= 0).any():
         table.note(f"a negative {column.name} is the middle of bid and ask, and 0 is no price")
         values = np.where(values == 0, np.nan, np.abs(values))
     if field in names.PRICES and field != "volume":
@@ -173,11 +166,6 @@ def _values(table: RawTable, column: Column, field: str) -> NDArray[np.float64]:
             column, values <= 0, "is not a positive price. Correct it, or empty the cell if it is unknown."
         )
     return values
-
-
-def _tickers(table: RawTable, column: Column) -> "pd.Categorical[str]":
-    codes, labels = table.required_labels(column)
-    return pd.Categorical.from_codes(codes, categories=pd.Index(labels))
 
 
 def _file_ticker(path: Path) -> str:
@@ -198,7 +186,7 @@ def _field_level(columns: list[Column]) -> int | None:
 
 
 def _two_level_prices(table: RawTable, days: Stamps, columns: list[Column], level: int) -> pd.DataFrame:
-    found: dict[str, dict[str, NDArray[np.float64]]] = {}
+    found: dict[str, dict[str, Floats]] = {}
     for column in columns:
         if field := names.PRICE_FIELD.get(names.key(column.headers[level])):
             ticker = column.headers[1 - level]
@@ -213,25 +201,16 @@ def _two_level_prices(table: RawTable, days: Stamps, columns: list[Column], leve
 
 
 def _stacked(
-    table: RawTable,
-    days: Stamps,
-    tickers: list[str],
-    fields: dict[str, list[NDArray[np.float64]]],
+    table: RawTable, days: Stamps, tickers: list[str], fields: dict[str, list[Floats]]
 ) -> pd.DataFrame:
     """A long frame from a column per ticker, without the days on which a ticker has nothing."""
     index = pd.Index(tickers)
     if index.has_duplicates:
         raise table.error(f"several columns are named {index[index.duplicated()][0]!r}. Remove one.")
-    frame = pd.DataFrame(
-        {
-            "date": np.tile(days, len(tickers)),
-            "ticker": pd.Categorical.from_codes(
-                np.repeat(np.arange(len(tickers)), len(days)), categories=index
-            ),
-            "_row": np.tile(table.rows, len(tickers)),
-        }
-        | {field: np.concatenate(values) for field, values in fields.items()}
-    ).dropna(subset=list(fields), how="all")
+    frame = pd.DataFrame({field: np.concatenate(values) for field, values in fields.items()})
+    frame["date"], frame["_row"] = np.tile(days, len(tickers)), np.tile(table.rows, len(tickers))
+    frame["ticker"] = pd.Categorical(index).repeat(len(days))
+    frame = frame.dropna(subset=list(fields), how="all")
     _refuse_empty_tickers(table, frame["ticker"])
     return frame
 
