@@ -5,8 +5,9 @@ import pytest
 
 from retest import api
 from retest.engine.evaluate import evaluate
+from retest.engine.view import Actions
 from retest.errors import BadInput
-from support.markets import bars_table, day, random_market, task_for
+from support.markets import Deciding, bars_table, day, random_market, task_for
 from support.pipeline import STUDY, claim, edit, plan_of, planted_lab
 
 MEMBERS = {
@@ -59,6 +60,23 @@ def test_no_pick_depends_on_the_block_that_it_trades():
         boosted[110:120, asset] += 0.2
         other = selecting(bars_table(boosted))[2]
         assert (other[day(109)], other[day(119)]) == (picks[day(109)], f"only-{asset}")
+
+
+@pytest.mark.parametrize(("agent", "action"), [("ppo", [0, 0, 0, -5]), ("dqn", 64)])
+@pytest.mark.parametrize("first_leader", [0, 1])
+def test_members_that_act_and_members_that_give_weights_are_checked_together(agent, action, first_leader):
+    """The agent holds all assets, so it is picked while the second leads."""
+    drift = np.repeat(np.eye(3)[[first_leader, 1 - first_leader]] * 0.01, [125, 35], axis=0)
+    prices = bars_table(drift + np.random.default_rng(0).normal(0, 0.001, drift.shape))
+    settings = {"among": [agent, "only-0"], "every": 10, "window": 10, "metric": "total_return"}
+    strategies = {agent: {}, "only-0": MEMBERS["only-0"], "select": {"settings": settings}}
+    task = task_for(prices, "select", 100, strategies=strategies, train=[day(0), day(80)])
+
+    def member(on):
+        return Deciding(lambda view: Actions(np.array(action))) if on.name == agent else on.kind.build(on)
+
+    checks = evaluate(task, lambda on: task.kind.choosing(on, member)).checks
+    assert (checks.look_ahead, checks.flags) == ("passed", ())
 
 
 AGENTS = """

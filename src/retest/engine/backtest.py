@@ -63,7 +63,7 @@ class _Journal:
         self.weights = np.zeros((accounts, steps + 1, assets))
         self.decided: dict[int, Floats] = {}
         self.scores: dict[int, Floats] = {}
-        self.acted = False
+        self.acted = self.targeted = False
         self.non_finite, self.untradable = np.zeros((2, accounts), dtype=bool)
         self.shares = broker.accounts.shares.copy()
         self.overdue = np.zeros(accounts, dtype=bool)
@@ -74,7 +74,7 @@ class _Journal:
         self.non_finite |= ~np.isfinite(actions).all(axis=1)
 
     def note_targets(self, step: int, target: Floats) -> None:
-        self.decided[step] = target
+        self.decided[step], self.targeted = target, True
         self.untradable |= ((target != 0) & ~self.broker.tradable & (self.shares == 0)).any(axis=1)
 
     def note_close(self, row: int) -> None:
@@ -91,14 +91,16 @@ class _Journal:
     def ledger(self, task: Task, account: int, first: int) -> Ledger:
         closes = self.equity.shape[1]
         decisions = _by_step({step: made[account] for step, made in self.decided.items()}, closes - 1)
-        spread = 0 if task.kind.is_baseline else task.decision_spread(decisions, self.acted)
+        # An ensemble that gave both actions and weights has changed its mind, and they have no one average.
+        may_be_constant = not (task.kind.is_baseline or (self.acted and self.targeted))
         noticed = {
             "ruined": self.broker.ruined[account],
             "non-finite-action": self.non_finite[account],
             "untradable-target": self.untradable[account] and not task.kind.is_baseline,
             "unfilled-order": self.overdue[account]
             or (self.broker.orders.waiting & (self.shares == 0))[account].any(),
-            "constant-action": not task.kind.is_baseline and spread < _LEAST_SPREAD,
+            "constant-action": may_be_constant
+            and task.decision_spread(decisions, self.acted) < _LEAST_SPREAD,
             "never-trades": not task.kind.is_baseline and not self.trades[account].any(),
         }
         return Ledger(

@@ -119,5 +119,8 @@ def _timing_score(positions: Floats, returns: Floats) -> float:
 
 
 def _first_difference(real: Floats, altered: Floats, rows: int) -> int | None:
-    same = np.isclose(real[:rows], altered[:rows], rtol=1e-9, atol=1e-12, equal_nan=True).all(axis=1)
+    # A ledger's decisions are as wide as its widest, and an ensemble's widest may come after the cut.
+    ours, theirs = np.full((2, rows, max(real.shape[1], altered.shape[1])), np.nan)
+    ours[:, : real.shape[1]], theirs[:, : altered.shape[1]] = real[:rows], altered[:rows]
+    same = np.isclose(ours, theirs, rtol=1e-9, atol=1e-12, equal_nan=True).all(axis=1)
     return None if same.all() else int(same.argmin())
