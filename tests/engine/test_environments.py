@@ -145,6 +145,13 @@ def test_a_diverged_action_spoils_no_account(environment):
     np.testing.assert_array_equal(good.equity, ledger_of(task, lambda view: Actions(actions[1])).equity)
 
 
+def test_an_agent_that_was_trained_to_go_short_does_not_where_the_test_forbids_it():
+    rules = {"execution": {"short": True, "fill": "close"}, "test_execution": {"short": False}}
+    task = task_for(PRICES, environment={"actions": "direct"}, **rules)
+    ledger = ledger_of(task, lambda view: Actions(np.array([0.5, -0.5, 0, 0])))
+    np.testing.assert_array_equal(ledger.weights, ledger_of(task, lambda view: [0.5, 0, 0, 0]).weights)
+
+
 def test_an_observation_past_the_limit_is_refused():
     task = task_for(random_market(12, 101), features=["close"] * 10, environment={"window": 1000})
     with pytest.raises(BadInput, match="1,010,102 values"):

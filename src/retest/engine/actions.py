@@ -84,10 +84,10 @@ class LongWeights(_Allocation):
 
 
 class SignedWeights(_Allocation):
-    """Weights from -1 to 1, scaled to fit `max_exposure`."""
+    """Weights from -1 to 1, scaled to fit `max_exposure`. In a test without `short`, those below 0 are 0."""
 
     def step(self, broker: Broker, actions: NDArray[Any]) -> None:
-        weights = _bounded(actions, self.low, self.high) * broker.tradable
+        weights = _bounded(actions, self.low if broker.execution.short else 0, self.high) * broker.tradable
         limit = broker.execution.max_exposure
         size = limit if broker.constraints.fully_invested else np.minimum(gross(weights), limit)
         broker.step_weights(normalised(weights) * size)

@@ -153,6 +153,7 @@ def test_defaults_are_those_of_stable_baselines3(kind):
         ("direct", {"costs": True, "batches": "shuffled"}, {}, "between one day and the next"),
         ("direct", {"scaled": True}, {}, "needs a `volatility_target`"),
         ("direct", {}, {"tickers": ["S000"]}, "nothing to learn"),
+        ("direct", {}, {"execution": {"short": True}, "test_execution": {"short": False}}, "test forbids"),
         ("ddpg", {"noise": "ornstein-uhlenbeck"}, {}, "has no size"),
         ("ranker", {"estimator": "RandomForrestRegressor"}, {}, "Did you mean 'RandomForestRegressor'"),
         ("ranker", {"parameters": {"depth": 3}}, {}, "cannot be built: .*depth"),

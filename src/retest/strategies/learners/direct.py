@@ -100,6 +100,9 @@ class Direct(SupervisedLearner):
             "one asset, fully invested, leaves nothing to learn. Add assets, or allow `short`.": (
                 len(task.market.tickers) == 1 and not execution.short
             ),
+            "it learns to go short, which its test forbids. Remove `short` from `test_execution`.": (
+                execution.short and not task.execution().short
+            ),
             f"its windows hold {size:,} values; the limit is {MAX_FEATURE_CELLS:,}. Shorten `window`.": (
                 size > MAX_FEATURE_CELLS
             ),
