@@ -165,3 +165,16 @@ def test_a_last_target_is_reached_through_any_gaps_and_then_left_alone(seed, fil
     assert ledger.weights[-1] == pytest.approx(targets[1] * execution["leverage"], abs=1e-9)
     assert ledger.exposure.max() <= execution["leverage"] + 1e-9
     assert not ledger.trades[-4:].any()
+
+
+@pytest.mark.parametrize("kind", ["equal-weight", "market-cap"])
+def test_a_baseline_follows_the_exit_after_of_the_test(kind):
+    prices = closes_table(A=[10, 10, 11, 12, 13], B=[10, NAN, 20, 30, 40])
+    caps = {"caps": prices[["date", "ticker"]].head(2).assign(market_cap=1.0)}
+    settings = {"rebalance": "monthly"} | ({"data": "caps"} if kind == "market-cap" else {})
+    plan = {"strategies": {kind: {"settings": settings}}, "test_execution": {"exit_after": 5}}
+    strict, same = (
+        ledger_of(task_for(prices, kind, 2, caps, execution={**FREE, "exit_after": days}, **plan))
+        for days in (0, 5)
+    )
+    np.testing.assert_array_equal(strict.equity, same.equity)

@@ -36,8 +36,7 @@ class EqualWeight(Baseline):
     rebalance: Rebalance = "never"
 
     def rule(self, task: "Task") -> Rule:
-        eligible = _eligible(self, task.market)
-        return lambda view: normalised(eligible[view.day])
+        return lambda view: normalised(_eligible(self, task.market, view))
 
 
 class FixedMix(Baseline):
@@ -64,8 +63,8 @@ class MarketCap(Baseline):
 
     def rule(self, task: "Task") -> Rule:
         caps = market_caps(task.market, task.tables, self.data, self.column, self.lag)
-        caps = np.where(_eligible(self, task.market) & (caps > 0), caps, 0)
-        return lambda view: normalised(caps[view.day])
+        caps = np.where(caps > 0, caps, 0)
+        return lambda view: normalised(caps[view.day] * _eligible(self, task.market, view))
 
 
 class Index(Baseline):
@@ -92,6 +91,6 @@ class Index(Baseline):
         return np.ones(1)
 
 
-def _eligible(baseline: Baseline, market: Market) -> Bools:
+def _eligible(baseline: Baseline, market: Market, view: View) -> Bools:
     """What is bought only once must include the assets that have no price yet."""
-    return market.member if baseline.period == "never" else market.tradable
+    return market.member[view.day] if baseline.period == "never" else view.tradable
