@@ -55,6 +55,15 @@ def test_a_damaged_policy_is_trained_again_with_its_cohort(lab):
     assert run_files(lab) == before
 
 
+def test_a_damaged_search_is_made_again(lab):
+    shutil.rmtree(lab / "evidence")
+    for path in lab.glob(".retest/policies/*/seed-*.zip"):
+        path.unlink()
+    (search,) = lab.glob(".retest/policies/*/tuning.json")
+    search.write_bytes(search.read_bytes()[:-10])
+    assert "tune main/a2c" in jobs(lab)
+
+
 def test_a_cohort_that_was_cached_in_part_is_trained_whole(lab):
     shutil.rmtree(lab / "evidence")
     for policy in lab.glob(".retest/policies/*/seed-*.zip"):

@@ -4,11 +4,15 @@ import io
 import json
 import shutil
 import zipfile
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from pydantic import ValidationError
+
 from retest.base.files import FORMAT, is_sound_archive, parse_record, to_json, write_atomically
 from retest.base.lab import Lab
+from retest.errors import DamagedLab
 from retest.records.run import Checks, RunRecord
 from retest.records.training import Search
 from retest.strategies.learners.policy import Trained
@@ -67,13 +71,11 @@ class PolicyCache:
         self._path(f"seed-{seed}.zip").unlink(missing_ok=True)
 
     def search(self) -> Search | None:
-        """The result of tuning, once it has finished."""
+        """The result of tuning, once it has finished. A damaged one counts as none."""
         path = self._path("tuning.json")
-        return (
-            Search.model_validate(parse_record(path.read_bytes(), str(path))["record"])
-            if path.exists()
-            else None
-        )
+        with suppress(FileNotFoundError, DamagedLab, KeyError, ValidationError):
+            return Search.model_validate(parse_record(path.read_bytes(), str(path))["record"])
+        return None
 
     def put_search(self, search: Search) -> None:
         write_atomically(self._path("tuning.json"), to_json({"format": FORMAT, "record": search.to_json()}))

@@ -52,6 +52,11 @@ def test_finished_trials_are_not_run_again(tmp_path, monkeypatch):
     assert tuned(OPTUNA, checkpoint=tmp_path / "trials") == first
 
 
+def test_damaged_trials_are_run_again(tmp_path):
+    (tmp_path / "trials").write_text('{"format": 1, "')
+    assert tuned(GRID, checkpoint=tmp_path / "trials") == tuned(GRID)
+
+
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
 def test_a_diverged_trial_is_counted_and_never_chosen():
     search = tuned({"space": {"learning_rate": [1e30, 0.01]}})

@@ -3,13 +3,14 @@
 import itertools
 import statistics
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 from pydantic import JsonValue
 
 from retest.base.files import FORMAT, content_hash, parse_record, to_json, write_atomically
 from retest.engine.task import Task
-from retest.errors import RetestError
+from retest.errors import DamagedLab, RetestError
 from retest.records.training import Search, Trial, Values
 from retest.strategies.learners.examples import known_to
 from retest.strategies.learners.learner import Learner
@@ -31,9 +32,9 @@ def tune(
     tuning = settings.tuning
     assert tuning is not None
     past = known_to(task, validated=True)
-    kept = (
-        parse_record(checkpoint.read_bytes(), str(checkpoint)) if checkpoint and checkpoint.exists() else {}
-    )
+    kept = {}
+    with suppress(FileNotFoundError, DamagedLab):
+        kept = parse_record(checkpoint.read_bytes(), str(checkpoint)) if checkpoint else {}
     under_way = checkpoint and checkpoint.with_name(f"{checkpoint.name}.trial")
     trials: list[Trial] = []
 
