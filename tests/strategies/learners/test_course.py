@@ -37,7 +37,8 @@ def arrays(result, part):
 
 
 def in_fresh_process(code, **environment):
-    environment = {**os.environ, "PYTHONPATH": str(Path(__file__).parents[2]), **environment}
+    paths = filter(None, [str(Path(__file__).parents[2]), os.environ.get("PYTHONPATH")])
+    environment = {**os.environ, "PYTHONPATH": os.pathsep.join(paths), **environment}
     return subprocess.run(
         [sys.executable, "-c", code], env=environment, capture_output=True, check=True
     ).stdout
@@ -65,6 +66,17 @@ def test_estimates_and_checks_need_no_torch():
         "print('torch' in sys.modules)"
     )
     assert in_fresh_process(code).split() == [b"False"]
+
+
+def test_a_ranker_trains_and_resumes_without_torch(tmp_path):
+    code = (
+        "import sys; from pathlib import Path; from support.learning import *\n"
+        "from retest.strategies.learners import checkpoint\n"
+        "checkpoint.SECONDS_BETWEEN_SAVES, task, fractions = 0, problem('ranker'), []\n"
+        f"options = dict(checkpoint=Path({str(tmp_path / 'saved')!r}), progress=fractions.append)\n"
+        "print(trained(task, **options) == trained(task, **options), fractions, 'torch' in sys.modules)"
+    )
+    assert in_fresh_process(code).split() == [b"True", b"[1.0]", b"False"]
 
 
 @pytest.mark.parametrize("kind", LEARNERS)

@@ -1,13 +1,17 @@
 """Training in progress, kept on disk so that an interrupted call can go on."""
 
 import os
+import pickle
+import sys
 import time
+import zipfile
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 from retest.base.files import FORMAT, content_hash, is_sound_archive
 
 SECONDS_BETWEEN_SAVES = 180.0
+_WITHOUT_TORCH = "plain.pickle"
 
 
 class Checkpoint:
@@ -22,23 +26,18 @@ class Checkpoint:
         """The saved state, or None."""
         if self._path is None or not self._path.exists() or not is_sound_archive(self._path):
             return None
-        import torch
-
-        # Windows could not replace the file while it is mapped.
-        about, state = torch.load(self._path, weights_only=False, mmap=os.name == "posix")
+        about, state = _read(self._path)
         return state if about == self._about else None
 
     def save_if_due(self, state: Any) -> None:
         """A failure leaves the old file. It is streamed, since a replay buffer may fill half the memory."""
-        import torch
-
         if self._path is None or time.monotonic() - self._saved_at < SECONDS_BETWEEN_SAVES:
             return
         self._path.parent.mkdir(parents=True, exist_ok=True)
         draft = self._path.with_name(f".{self._path.name}.draft")
         try:
             with draft.open("wb") as file:
-                torch.save((self._about, state), file, pickle_protocol=4)
+                _write((self._about, state), file)
                 file.flush()
                 os.fsync(file.fileno())
             draft.replace(self._path)
@@ -50,3 +49,22 @@ class Checkpoint:
         finally:
             draft.unlink(missing_ok=True)
         self._saved_at = time.monotonic()
+
+
+def _write(content: Any, file: BinaryIO) -> None:
+    """A ranker needs no torch, and a process that has not imported it holds no tensor."""
+    if torch := sys.modules.get("torch"):
+        torch.save(content, file, pickle_protocol=4)
+    else:
+        with zipfile.ZipFile(file, "w") as archive:
+            archive.writestr(_WITHOUT_TORCH, pickle.dumps(content))
+
+
+def _read(path: Path) -> Any:
+    with zipfile.ZipFile(path) as archive:
+        if _WITHOUT_TORCH in archive.namelist():
+            return pickle.loads(archive.read(_WITHOUT_TORCH))
+    import torch
+
+    # Windows could not replace the file while it is mapped.
+    return torch.load(path, weights_only=False, mmap=os.name == "posix")
