@@ -27,7 +27,7 @@ from retest.strategies.learners.neural.reinforce import (
 from retest.strategies.learners.policy import load
 from retest.strategies.learners.training import train
 from support.learning import VALIDATION, ledger_in_test, problem, trained
-from support.markets import Deciding, day, planted_edge
+from support.markets import SIGNAL, Deciding, day, planted_edge
 
 
 def test_double_dqn_values_the_online_pick_with_the_target_network():
@@ -110,6 +110,13 @@ def test_no_fitted_target_touches_a_held_out_day(target, delay, holdout):
         assert set(pairs[:, 0]) == {row for row in range(60) if {row + 1, row + 1 + delay} <= days}
     prices = task.market.open if delay else task.market.close
     assert examples.batch(np.array([[7, 2]]))[1] == pytest.approx(prices[8 + delay, 2] / prices[7 + delay, 2])
+
+
+def test_the_forecaster_reads_one_column_at_each_of_its_lags():
+    task = problem("lstm", features=[SIGNAL, {**SIGNAL, "lag": 1}])
+    today, day_before = np.sign(examples_of(task, task.kind).inputs[5:]).transpose(2, 0, 1)
+    assert (today != day_before).any()
+    np.testing.assert_array_equal(day_before[1:], today[:-1])
 
 
 def test_the_epoch_is_scored_by_the_percentage_error_of_the_forecasts_that_are_traded():

@@ -7,7 +7,6 @@ import numpy as np
 from retest.engine.market.features import MOVING_SCALES
 from retest.engine.market.types import Floats, Floats32, Ints
 from retest.engine.task import Task
-from retest.engine.view import Past
 from retest.errors import BadInput
 from retest.strategies.learners.examples import known_to, later_ratios, leading_to, split
 from retest.strategies.learners.learner import Snapshot
@@ -20,26 +19,31 @@ class Inputs:
     """Which features the forecaster reads, and how."""
 
     def __init__(self, task: Task, settings: LSTM) -> None:
-        self.names = settings.features or [feature.name for feature in task.features]
-        self.relative, self.window = settings.relative_to_close, settings.window
+        # Not by name unless asked, since a column has the same name at each of its lags.
+        self.features = [*map(task.feature, settings.features)] if settings.features else task.features
+        self._close, self.relative, self.window = (
+            task.market.close,
+            settings.relative_to_close,
+            settings.window,
+        )
         place = f"Strategy {task.name!r}"
-        if not self.names:
+        if not self.features:
             raise BadInput(f"{place} has nothing to forecast from. List `features` in its setup.")
-        if unread := [name for name in self.relative if name not in self.names]:
+        if unread := sorted({*self.relative} - {feature.name for feature in self.features}):
             raise BadInput(
                 f"{place}: `relative_to_close` lists {unread[0]!r}, which it does not read. Drop it."
             )
-        for feature in map(task.feature, self.names):
+        for feature in self.features:
             if feature.scale in MOVING_SCALES or (feature.name in self.relative and feature.scale != "none"):
                 raise BadInput(
                     f"{place} scales its own inputs, but {feature.name!r} has scale {feature.scale!r}. "
                     'Give it scale = "none".'
                 )
 
-    def raw(self, past: Past, days: slice) -> Floats:
+    def raw(self, days: slice) -> Floats:
         """Days × assets × features."""
-        close = past.close[days]
-        columns = [past.feature(name)[days] / (close if name in self.relative else 1) for name in self.names]
+        close = self._close[days]
+        columns = [each.values[days] / (close if each.name in self.relative else 1) for each in self.features]
         return np.stack([np.broadcast_to(column, close.shape) for column in columns], axis=-1)
 
     def scaled(self, raw: Floats, statistics: Snapshot) -> Floats32:
@@ -73,7 +77,7 @@ def examples_of(task: Task, settings: LSTM, statistics: Snapshot | None = None) 
     """Without `statistics`, inputs are standardised by those of the examples that are fitted."""
     known, delay = known_to(task, not settings.holdout), int(settings.target == "open-to-open")
     market, inputs = known.market, Inputs(known, settings)
-    raw = inputs.raw(Past(known, len(market.dates) - 1), slice(None))
+    raw = inputs.raw(slice(None))
     ratios = later_ratios(market, "next-open" if delay else "close")
     usable = market.tradable & np.isfinite(ratios)
     fitted, held_out = (

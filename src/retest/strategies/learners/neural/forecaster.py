@@ -66,12 +66,13 @@ class ForecastTrainer(SingleSeed[ReturnNetwork]):
 class ForecastRule:
     def __init__(self, task: Task, settings: LSTM, snapshot: Snapshot) -> None:
         self._inputs, self._settings, self._snapshot = Inputs(task, settings), settings, snapshot
-        self._network = restored(partial(ReturnNetwork, len(self._inputs.names), settings), snapshot)
+        self._network = restored(partial(ReturnNetwork, len(self._inputs.features), settings), snapshot)
 
     def forecast(self, view: View) -> Floats:
         """Each asset's return."""
-        recent = slice(-self._inputs.window, None)
-        windows = self._inputs.scaled(self._inputs.raw(view, recent), self._snapshot)[recent]
+        inputs, end = self._inputs, view.day + 1
+        raw = inputs.raw(slice(max(end - inputs.window, 0), end))
+        windows = inputs.scaled(raw, self._snapshot)[-inputs.window :]
         with single_threaded():
             return np.asarray(self._network(torch.from_numpy(windows).transpose(0, 1)).expm1().numpy(), float)
 
