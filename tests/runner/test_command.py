@@ -237,6 +237,34 @@ def test_it_is_given_the_setups_prices_up_to_the_end_of_the_test(lab):
     pd.testing.assert_frame_equal(given, expected, check_like=True)
 
 
+def test_it_is_given_no_dividends_where_the_setup_has_none(lab):
+    prices = pd.read_csv(lab / "prices.csv")
+    prices["adj_close"] *= np.linspace(0.9, 1, 600).repeat(3)
+    prices.to_csv(lab / "paying.csv", index=False)
+    succeed(lab, "data", "add", "paying", lab / "paying.csv")
+    edit(plan_of(planned(lab, seeds=1)), 'prices = "prices"', 'prices = "paying"\ndividends = false')
+    (lab / "authors" / "run.py").write_text(
+        "import os, shutil, sys\nshutil.copy(sys.argv[3], os.environ['STARTS'])"
+    )
+    ran(lab)
+    np.testing.assert_allclose(pd.read_csv(lab / "starts")["adj_close"], prices["close"])
+
+
+def test_its_own_curve_cannot_stand_for_a_test_on_substitutes(lab):
+    keys = 'tickers = ["S000", "S001"]\ntest_substitutes.S001.ticker = "S002"\ntest = ['
+    edit(plan_of(planned(lab, gives="curve")), "test = [", keys)
+    with pytest.raises(BadInput, match="would ignore `test_substitutes`"):
+        api.register(STUDY, lab=lab)
+
+
+@pytest.mark.parametrize("hold", ["keep", "flat"])
+def test_signals_of_only_1_and_0_must_say_what_0_means(lab, hold):
+    planned(lab, gives="signals", seeds=1, more=f'hold = "{hold}",')
+    edit(lab / "authors" / "run.py", "random.uniform(0.2, 0.3) * size * (move > 0)", "int(move > 0)")
+    (run,) = ran(lab)
+    assert "nothing would ever be sold" in run.failure if hold == "keep" else run.metrics["trades"] > 100
+
+
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [

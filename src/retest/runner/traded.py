@@ -21,7 +21,7 @@ from retest.records.run import Run, RunKey, RunRecord
 from retest.records.study import Study
 from retest.runner.inputs import RegisteredData, RunInputs
 from retest.runner.recording import DELAYS, run_from
-from retest.strategies.imported import DECIDED, Decisions, replay
+from retest.strategies.imported import DECIDED, Decisions, replay, require_sales
 
 
 def import_decisions(
@@ -73,11 +73,7 @@ def import_decisions(
             run for run in target.stored if run.key.strategy == name and not (replace and run.key in keys)
         ]
         for key, path, frame in zip(keys, paths, frames, strict=True):
-            if frame.attrs["on_or_off"] and getattr(trading.task.kind, "hold", "keep") == "keep":
-                raise BadInput(
-                    f"{path}: has only 1 and 0, so nothing would ever be sold. If 0 means out of the market, "
-                    f'give {name!r} settings = {{ hold = "flat" }} and amend; if not, write buy and hold.'
-                )
+            require_sales(trading.task, frame, path)
             own = _of_the_task(path, frame, trading.task, in_parts, is_named=len(targets) == 1)
             if not own.empty or len(targets) == 1:
                 runs += trading.runs(key, path, Decisions(kind, own, decided), others)

@@ -94,6 +94,9 @@ class Command(TradesDecisions):
             "`decided` and `rule` are for decisions, and it gives a curve. Set `gives`.": (
                 not decides and (self.decided or self.rule)
             ),
+            "its own curve would ignore `test_substitutes`. Have it give decisions, or remove them.": (
+                task.setup.test_substitutes and not decides
+            ),
             "`column` is for a curve.": decides and self.column,
             "say how its scores are traded, such as rule = { top = 10 }.": self.gives == "scores"
             and not self.rule,

@@ -66,6 +66,15 @@ class MadeElsewhere(TradesDecisions):
     is_imported = True
 
 
+def require_sales(task: "Task", frame: pd.DataFrame, file: object) -> None:
+    """Refuse signals from `read_decisions` whose 0 may mean a sale, and would be traded as a hold."""
+    if frame.attrs["on_or_off"] and getattr(task.kind, "hold", "keep") == "keep":
+        raise BadInput(
+            f"{file}: has only 1 and 0, so nothing would ever be sold. If 0 means out of the market, "
+            f'give {task.name!r} settings = {{ hold = "flat" }} and amend; if not, write buy and hold.'
+        )
+
+
 def replay(task: "Task", decisions: Decisions, delay: int = 0) -> Policy:
     """Trade each row `delay` closes after it was decided, as the strategy's settings say.
 

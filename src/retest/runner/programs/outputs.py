@@ -24,7 +24,11 @@ def decisions_in(task: Task, command: Command, outputs: Mapping[str, bytes]) -> 
     """Of all its files, which may not share a date."""
     kind = cast(DecisionKind, command.gives)
     with _as_files(outputs) as paths:
-        frame = pd.concat([read_decisions(path, kind, Spelling(unit=command.unit)) for path in paths])
+        frames = [read_decisions(path, kind, Spelling(unit=command.unit)) for path in paths]
+    frame = pd.concat(frames)
+    frame.attrs["on_or_off"] = any(each.attrs["on_or_off"] for each in frames) and not frame.eq(-1).any(
+        axis=None
+    )
     if frame.index.has_duplicates:
         raise BadInput(
             f"{command.output}: two files have a row for {frame.index[frame.index.duplicated()][0]}."

@@ -26,7 +26,7 @@ from retest.runner.programs.starting import Finished, filled, publishable, start
 from retest.runner.recording import DELAYS, completed, failed_run, run_from
 from retest.runner.resuming import Report
 from retest.strategies.command import Command
-from retest.strategies.imported import replay
+from retest.strategies.imported import replay, require_sales
 from retest.strategies.learners.policy import Trained
 
 STARTS_A_CHECK = 4
@@ -107,6 +107,7 @@ def _runs(inputs: RunInputs, task: Task, key: RunKey, own: CachedSeed, checks: C
         )
         return
     decisions = decisions_in(task, command, outputs)
+    require_sales(task, decisions.frame, command.output)
     # No check can confirm when the values of another data set were known.
     is_cleared = checks.look_ahead == "passed" and not command.data_names()
     for variant, delay in [("", 0)] if is_cleared else DELAYS.items():

@@ -103,7 +103,7 @@ def _outputs(folder: Path, command: Command) -> list[Path]:
 
 
 def _write_tables(task: Task, command: Command, scratch: Path) -> dict[str, Path]:
-    """Without the days after the test, and the prices without other tickers."""
+    """Without the days after the test; the prices without other tickers, or dividends that do not count."""
     names = {f"data.{name}": name for name in command.data_names()} | {"prices": str(task.setup.prices)}
     last, paths = task.test_timeline.days[-1] + np.timedelta64(1, "D"), {}
     for placeholder in names.keys() & command.placeholders:
@@ -111,6 +111,8 @@ def _write_tables(task: Task, command: Command, scratch: Path) -> dict[str, Path
         kept, order = table["date"] < last, [name for name in ("date", "ticker") if name in table]
         if placeholder == "prices" and "ticker" in table:
             kept &= table["ticker"].isin(task.market.tickers)
+        if placeholder == "prices" and "adj_close" in table and not task.setup.dividends:
+            table = table.assign(adj_close=table["close"])
         paths[placeholder] = scratch / f"{placeholder}.csv"
         table[kept].sort_values(order).to_csv(paths[placeholder], index=False, lineterminator="\n")
     return paths
