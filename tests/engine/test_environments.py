@@ -194,6 +194,7 @@ CHANGES = {
     "turbulence_quantile": (0.5, {}, TURBULENT),
     "turbulence_window": (30, {}, TURBULENT),
     "turbulence_threshold": (3, {}, TURBULENT),
+    "turbulence_schedule": ([[day(60), 3]], {}, TURBULENT),
     "turbulence_of": ("prices", {}, TURBULENT),
     "turbulence_history": ("growing", {}, TURBULENT),
     "volatility_target": (0.2, {}, TARGETED),
