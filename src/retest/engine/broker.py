@@ -190,9 +190,7 @@ class Broker:
         # An asset that leaves the universe is sold for good; one that lacks prices is bought back.
         wanted = spread_over(wanted, ~(leaving & self.quotes.listed[self.days]) | orders.in_cash)
         possible = spread_over(wanted * (tradable | ~orders.in_cash), ~leaving)
-        if self.execution.max_weight:
-            possible = capped(possible, self.execution.max_weight, tradable, self.constraints.refills)
-        return wanted, possible
+        return wanted, self._capped(possible)
 
     def _weights_at(self, prices: Floats) -> Floats:
         return self.accounts.shares * prices / self.accounts.value(prices)[:, None]
@@ -210,22 +208,20 @@ class Broker:
             refused = too_large(target, self.weights, max_weight) | too_far(target, current, max_turnover)
             self.refused = refused if holding is None else refused & ~holding
             return target, refused if holding is None else refused | holding
-        tradable, refill = self.tradable, self.constraints.refills
-        target, start = (capped(weights, max_weight, tradable, refill) for weights in (target, current))
+        target = self._capped(target)
         if self.execution.max_turnover:
-            target = within_turnover(target, start, current, max_turnover)
+            target = within_turnover(target, self._capped(current), current, max_turnover)
         return target, holding
+
+    def _capped(self, weights: Floats) -> Floats:
+        cap = self.execution.max_weight
+        return capped(weights, cap, self.tradable, self.constraints.refills) if cap else weights
 
     def _invest(self, target: Floats, holding: Bools) -> tuple[Floats, Bools]:
         """An account that must be invested cannot hold on to cash alone."""
         forced = holding & ~self.accounts.shares.any(axis=1)
         if forced.any():
-            standing = self.standing_weights()
-            if self.execution.max_weight:
-                standing = capped(
-                    standing, self.execution.max_weight, self.tradable, self.constraints.refills
-                )
-            target = np.where(forced[:, None], standing, target)
+            target = np.where(forced[:, None], self._capped(self.standing_weights()), target)
         return target, holding & ~forced
 
     def _stopped(self) -> Bools | None:

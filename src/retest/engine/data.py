@@ -31,8 +31,8 @@ class MarketData:
     def __init__(self, setup: Setup, name: str, tables: Tables, placebo_seed: int | None = None) -> None:
         self.setup, self.name, self.tables, self.placebo_seed = setup, name, tables, placebo_seed
         strategy = setup.strategy(name)
-        self._listed_features = (*setup.features, *strategy.extra_features)
-        if placebo_seed is not None and not self._listed_features:
+        self.listed_features = (*setup.features, *strategy.extra_features)
+        if placebo_seed is not None and not self.listed_features:
             raise BadInput(f"Strategy {name!r} has no features for a placebo to shuffle. Drop that control.")
         market = read_market(tables, str(setup.prices), setup.tickers or (), setup.dividends)
         if setup.test_substitutes:
@@ -56,17 +56,16 @@ class MarketData:
         end = np.datetime64(test[0]) - np.timedelta64(1, "D") if test else days[-1]
         return tuple(map(str, self.setup.train or (days[0], end)))
 
-    @cached_property
-    def training_days(self) -> Bools:
-        """The days on which scalers and thresholds are fitted."""
-        return days_in(self.market.dates, self.training_window, self.setup.validation)
+    def training_days(self, window: Window | None = None) -> Bools:
+        """Those of a window that are not held out. Scalers and thresholds are fitted on the plan's own."""
+        return days_in(self.market.dates, window or self.training_window, self.setup.validation)
 
     @cached_property
     def features(self) -> list[FeatureValues]:
         """The setup's, then the strategy's own."""
-        environment, training = self.setup.environment, self.training_days
+        environment, training = self.setup.environment, self.training_days()
         return build_features(
-            self._listed_features, environment, self.market, self.tables, training, self.placebo_seed
+            self.listed_features, environment, self.market, self.tables, training, self.placebo_seed
         )
 
     @property
@@ -77,7 +76,7 @@ class MarketData:
     @property
     def has_dated_features(self) -> bool:
         """Whether any feature is a dated column, whose `lag` no check can confirm."""
-        return any(feature.data for feature in self._listed_features)
+        return any(feature.data for feature in self.listed_features)
 
     def late(self) -> "MarketData":
         """With each dated column seen one period later: the delay control."""
@@ -87,7 +86,7 @@ class MarketData:
             replace(feature, values=np.vstack([feature.values[:1] * np.nan, feature.values[:-1]]))
             if listed.data
             else feature
-            for feature, listed in zip(self.features, self._listed_features, strict=True)
+            for feature, listed in zip(self.features, self.listed_features, strict=True)
         ]
         return late
 

@@ -45,9 +45,11 @@ def build_task(setup: Setup, name: str | None, tables: Tables, placebo_seed: int
 class Task:
     """Made by `build_task`. Tasks that differ only in their rules or windows share their `data`."""
 
-    def __init__(self, setup: Setup, data: MarketData, training_window: Window | None = None) -> None:
+    def __init__(
+        self, setup: Setup, data: MarketData, training_window: Window | None = None, fits: Fits | None = None
+    ) -> None:
         self.setup, self.data, self.name = setup, data, data.name
-        self.fits: Fits | None = None
+        self.fits = fits
         """Set while a test is being checked."""
         self.market, self.tables, self.environment = data.market, data.tables, setup.environment
         self.strategy = setup.strategy(self.name)
@@ -64,9 +66,7 @@ class Task:
 
     def on(self, data: MarketData) -> "Task":
         """The same task on other data."""
-        task = Task(self.setup, data, self.training_window)
-        task.fits = self.fits
-        return task
+        return Task(self.setup, data, self.training_window, self.fits)
 
     def fitted(self, key: Hashable, end: Day, fit: Callable[[], Fitted]) -> Fitted:
         """What `fit` makes of the data up to `end`: a copy, if this test has made it of the same rows."""
@@ -96,9 +96,7 @@ class Task:
 
     def sibling(self, name: str) -> "Task":
         """The task of another of the setup's strategies, on the same tables."""
-        task = Task(self.setup, self.data.sibling(self.setup, name))
-        task.fits = self.fits
-        return task
+        return Task(self.setup, self.data.sibling(self.setup, name), fits=self.fits)
 
     def cut(self, until: Day | None = None) -> "Task":
         """The same task on data that stops at `until`, or at the end of training."""
@@ -132,7 +130,7 @@ class Task:
 
     def training_days(self) -> Bools:
         """Marks the market's days in the training window that are not held out."""
-        return days_in(self.market.dates, self.training_window, self.setup.validation)
+        return self.data.training_days(self.training_window)
 
     def training_spans(self) -> list[Span]:
         """The unbroken stretches of training returns, as rows of the market."""
@@ -162,7 +160,7 @@ class Task:
         if testing not in self._quotes:
             execution = self.execution(testing)
             require_usable(execution, self.action_style if self.acts else None, self.name)
-            quotes = Quotes(self.market, execution, self.data.training_days, self.periods_per_year(testing))
+            quotes = Quotes(self.market, execution, self.data.training_days(), self.periods_per_year(testing))
             if testing and quotes.volatility and not quotes.volatility.known[self.test.first].any():
                 raise BadInput(
                     f"`volatility_target` needs {execution.volatility_span} returns by "

@@ -108,7 +108,7 @@ class Agent(ReinforcementLearner):
         raise NotImplementedError
 
     def unit_seconds(self, task: "Task") -> tuple[float, float]:
-        assets, features = len(task.market.tickers), len(task.setup.features + task.strategy.extra_features)
+        assets, features = len(task.market.tickers), len(task.data.listed_features)
         widths = [assets * (features * task.environment.window + 1), *self.net_arch, assets]
         (updates, batch), weights = self._updates(), sum(a * b for a, b in pairwise(widths))
         return PER_STEP + updates * PER_UPDATE, updates * (batch + 40) * weights * self.passes * PER_PRODUCT

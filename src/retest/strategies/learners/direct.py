@@ -143,7 +143,7 @@ class Direct(SupervisedLearner):
 
     def unit_seconds(self, task: "Task") -> tuple[float, float]:
         days, size = int(task.training_days().sum()), self.hidden_size
-        width = len(task.market.tickers) * len(task.setup.features + task.strategy.extra_features)
+        width = len(task.market.tickers) * len(task.data.listed_features)
         deeper = (self.layers - 1) * size
         recurrent = 4 * self.window * (width + size + 2 * deeper)
         weights = size * (recurrent if self.network == "lstm" else self.window * width + deeper)
