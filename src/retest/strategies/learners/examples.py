@@ -1,10 +1,11 @@
-"""What supervised learners are fitted to: the returns after each decision, and the days held out."""
+"""What supervised learners share: the returns after each decision, held-out days, and batches of days."""
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from retest.engine.market.types import Bools, Floats
+from retest.engine.market.types import Bools, Floats, Ints
 from retest.engine.market.windows import days_in
 
 if TYPE_CHECKING:
@@ -39,3 +40,18 @@ def split(task: "Task", holdout: float) -> tuple[Bools, Bools]:
         return training, np.any([days_in(task.market.dates, each) for each in task.setup.validation], axis=0)
     early = training.cumsum() <= round(training.sum() * (1 - holdout))
     return training & early, training & ~early
+
+
+class ByDay:
+    """A model's outputs, made `at_once` days ahead. No day's output may depend on another's."""
+
+    def __init__(self, task: "Task", at_once: int, every: int = 1) -> None:
+        self._end, self._at_once, self._every = len(task.market.dates), at_once, every
+        self._made: dict[int, Floats] = {}
+
+    def get(self, day: int, make: Callable[[Ints], Floats]) -> Floats:
+        """`make` gives one row for each of a batch of days."""
+        if day not in self._made:
+            days = np.arange(day, self._end, self._every)[: self._at_once]
+            self._made = dict(zip(days.tolist(), make(days), strict=True))
+        return self._made[day]

@@ -14,7 +14,7 @@ from retest.errors import BadInput
 from retest.spec.model import Text, key
 from retest.spec.schema import suggestion
 from retest.spec.system import ExecutionChanges
-from retest.strategies.learners.examples import later_ratios, leading_to
+from retest.strategies.learners.examples import ByDay, later_ratios, leading_to
 from retest.strategies.learners.learner import Learner, Snapshot, Trainer
 from retest.strategies.ranking import Ranking
 
@@ -150,18 +150,15 @@ class _Scores:
 
     def __init__(self, task: "Task", settings: Ranker, snapshot: Snapshot) -> None:
         self._task, self._settings, self._snapshot = task, settings, snapshot
-        self._by_day: dict[int, Floats] = {}
+        self._by_day = ByDay(task, _DAYS_SCORED_AT_ONCE, settings.rule.every)
 
     def __call__(self, view: "View") -> Floats | None:
-        every = self._settings.rule.every
-        if view.step % every:
-            return None
-        if view.day not in self._by_day:
-            days = np.arange(view.day, len(self._task.market.dates), every)[:_DAYS_SCORED_AT_ONCE]
-            inputs, usable = self._settings.inputs(self._task, days)
-            scores = self._predict(np.nan_to_num(inputs).reshape(usable.size, -1)).reshape(usable.shape)
-            self._by_day = dict(zip(days.tolist(), np.where(usable, scores, np.nan), strict=True))
-        return self._by_day[view.day]
+        return None if view.step % self._settings.rule.every else self._by_day.get(view.day, self._scores)
+
+    def _scores(self, days: Ints) -> Floats:
+        inputs, usable = self._settings.inputs(self._task, days)
+        scores = self._predict(np.nan_to_num(inputs).reshape(usable.size, -1)).reshape(usable.shape)
+        return np.where(usable, scores, np.nan)
 
     @cached_property
     def _model(self) -> Any:

@@ -13,6 +13,7 @@ from retest.engine.market.types import Floats, Ints
 from retest.engine.task import Task
 from retest.engine.view import View
 from retest.strategies.learners.direct import Direct, Windows
+from retest.strategies.learners.examples import ByDay
 from retest.strategies.learners.learner import Learner, Snapshot, Trainer
 from retest.strategies.learners.neural.single import restored, seeded, single_threaded
 
@@ -163,7 +164,7 @@ class DirectPolicy:
 
     def __init__(self, task: Task, settings: Direct, snapshot: Snapshot) -> None:
         self._task, self._settings, self._snapshot = task, settings, snapshot
-        self._by_day: dict[int, Floats] = {}
+        self._by_day = ByDay(task, _DAYS_AT_ONCE)
 
     @cached_property
     def _parts(self) -> tuple[Windows, Stacked]:
@@ -172,13 +173,13 @@ class DirectPolicy:
         return windows, Stacked([restored(build, self._snapshot)], task.execution(testing=False).short)
 
     def decide(self, view: View) -> Floats:
-        if view.day not in self._by_day:
-            (windows, network), tradable = self._parts, self._task.market.tradable
-            days = np.arange(view.day, min(view.day + _DAYS_AT_ONCE, len(tradable)))
-            with torch.no_grad(), single_threaded():
-                weights = network(torch.tensor(windows.at(days))[None], torch.tensor(tradable[days])[None])
-            self._by_day = dict(zip(days.tolist(), weights[0].double().numpy(), strict=True))
-        return self._by_day[view.day]
+        return self._by_day.get(view.day, self._weights)
+
+    def _weights(self, days: Ints) -> Floats:
+        (windows, network), tradable = self._parts, self._task.market.tradable[days]
+        with torch.no_grad(), single_threaded():
+            weights = network(torch.tensor(windows.at(days))[None], torch.tensor(tradable)[None])
+        return np.asarray(weights[0].double().numpy())
 
 
 def _rows(values: Tensor, days: Tensor) -> Tensor:
