@@ -112,10 +112,8 @@ class Planner:
         task, tuned = self._task(inputs), policy_cache(self.study, inputs, settings, placebo=False)
         if settings.tuning and (afresh or tuned.search() is None) and (tuned.key, None) not in self._promised:
             self._promised.add((tuned.key, None))
-            label, cost = (
-                _label("tune", group, []),
-                self._cost(settings.tuning_seconds(task), ["tune", tuned.key], 1, group),
-            )
+            label = _label("tune", group, [])
+            cost = self._cost(settings.tuning_seconds(task), ["tune", tuned.key], 1, group)
             self.jobs.append(TuningJob(label, cost, inputs, tuned, self.device, self._folder(tuned, [])))
         label = _label("train", group, seeds if inputs.strategy.seeds else [])
         cost = self._cost(settings.training_seconds(task, len(seeds)), [tuned.key, len(seeds)], 1, group)

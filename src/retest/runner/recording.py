@@ -67,10 +67,8 @@ def failed_run(inputs: RunInputs, key: RunKey, source: Source, reason: str, reco
 
 def risk_free_run(inputs: RunInputs, task: Task, key: RunKey) -> Run:
     """A dated rate as a curve, so that analysis needs no vendor data."""
-    equity, record = (
-        np.r_[1.0, np.cumprod(1 + risk_free_returns(task))],
-        RunRecord(data_sha256=inputs.data_sha256),
-    )
+    equity = np.r_[1.0, np.cumprod(1 + risk_free_returns(task))]
+    record = RunRecord(data_sha256=inputs.data_sha256)
     return Run(key, "run", inputs.registration, None, task.test_timeline.stamps, equity, record=record)
 
 

@@ -49,22 +49,19 @@ class Custom(Kind):
                 "says `deterministic = true`."
             ) from error
 
-        def fitted(refit: Refit | None) -> Policy:
+        def fitted(on: "Task") -> Policy:
             policy: Policy = kind(**copy.deepcopy(arguments))
             if hasattr(policy, "fit"):
-                policy.fit(self._past(task.trained_on(refit.start, refit.end) if refit else task))
+                policy.fit(self._past(on))
             return policy
 
-        def stage(refit: Refit | None) -> Policy:
-            end = refit.end if refit else task.training_window[1]
-            return task.fitted((seed, refit), end, partial(fitted, refit))
+        def stage(number: int) -> Policy:
+            refit = [None, *refits][number]
+            on = task.trained_on(refit.start, refit.end) if refit else task
+            return task.fitted((seed, refit), on.training_window[1], partial(fitted, on))
 
         refits = self._refits(task)
-        return (
-            Refitted([each.day for each in refits], lambda n: stage([None, *refits][n]))
-            if refits
-            else stage(None)
-        )
+        return Refitted([each.day for each in refits], stage) if refits else stage(0)
 
     def seconds(self, task: "Task") -> None:
         return None

@@ -17,7 +17,7 @@ from retest.runner.programs.starting import Finished
 from retest.strategies.command import Command
 from retest.strategies.imported import replay
 
-UNREPEATABLE = "unrepeatable"
+_UNSEEDED = "It gave another result with the same seed and prices, so it ignores its seed at least in part."
 
 
 class Track(NamedTuple):
@@ -57,7 +57,7 @@ def check_program(
             raise BadInput(finished.failure)
         return track_of(on, command, finished.outputs)
 
-    dates, cuts, repeats = task.market.dates, cuts_of(task), True
+    dates, cuts = task.market.dates, cuts_of(task)
     try:
         for cut in cuts:
             twin = task.on(task.data.altered_after(cut))
@@ -67,8 +67,8 @@ def check_program(
             # Some programs date a return by the day on which it begins, which is no look-ahead.
             until = dates[cut if real.ledger else max(cut - 1, 0)]
             if (day := real.departs_from(altered, until)) is not None:
-                if not (repeats := real.departs_from(again(task, "again"), until) is None):
-                    break
+                if real.departs_from(again(task, "again"), until) is not None:
+                    return Checks(look_ahead_detail=_UNSEEDED, flags=("unrepeatable",))
                 what = "decision" if real.ledger else "value"
                 detail = f"Changing the data after {dates[cut]} changed the {what} of {day}."
                 return Checks(look_ahead="failed", look_ahead_detail=detail)
@@ -76,11 +76,6 @@ def check_program(
                 return Checks(look_ahead_detail="Other prices changed nothing, so it may read its own.")
     except BadInput as error:
         return Checks(look_ahead_detail=f"On altered prices it gave no result: {error}")
-    if not repeats:
-        detail = (
-            "It gave another result with the same seed and prices, so it ignores its seed at least in part."
-        )
-        return Checks(look_ahead_detail=detail, flags=(UNREPEATABLE,))
     detail = f"Nothing earlier changed with the data after each of {', '.join(map(str, dates[cuts]))}."
     return Checks(look_ahead="passed", look_ahead_detail=detail)
 

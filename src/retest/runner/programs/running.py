@@ -51,11 +51,8 @@ def run_seed(
         if not saved.exists():
             finished = start(on, command, program, seed, checkpoint.with_name("scratch"))
             write_atomically(saved, pickle.dumps(finished))
-            report(
-                min(len(list(saved.parent.glob(f"{checkpoint.name}.*"))) / STARTS_A_CHECK, 1)
-                if checked
-                else 1
-            )
+            starts = len(list(saved.parent.glob(f"{checkpoint.name}.*")))
+            report(min(starts / STARTS_A_CHECK, 1) if checked else 1)
         return cast(Finished, pickle.loads(saved.read_bytes()))
 
     real, checks = once(task, "real"), Checks()
@@ -83,18 +80,18 @@ def program_runs(
     inputs: RunInputs, task: Task, key: RunKey, own: CachedSeed, first_seeds: Sequence[CachedSeed]
 ) -> list[Run]:
     """The run and, of decisions, its delayed twins. `first_seeds` are the `witnesses`."""
+    if own.trained.failure:
+        return [failed_run(inputs, key, "run", own.trained.failure, own.record)]
     try:
-        runs = (
-            [] if own.trained.failure else list(_runs(inputs, task, key, own, _checks(own, first_seeds[0])))
-        )
+        runs = list(_runs(inputs, task, key, own, _checks(own, first_seeds[0])))
     except BadInput as error:
         return [failed_run(inputs, key, "run", f"its output could not be used: {error}", own.record)]
     # Seeds that all stay in cash agree honestly. Other copies would narrow every interval.
-    moves = runs and runs[0].equity is not None and np.ptp(runs[0].equity) > 0
+    moves = runs[0].equity is not None and np.ptp(runs[0].equity) > 0
     if moves and own is not first_seeds[0] and all(_same_output(own, each) for each in first_seeds):
         reason = f"its program ignores its seed: it wrote the same as with seed {first_seeds[0].trained.seed}"
         return [failed_run(inputs, key, "run", reason, own.record)]
-    return runs or [failed_run(inputs, key, "run", str(own.trained.failure), own.record)]
+    return runs
 
 
 def _runs(inputs: RunInputs, task: Task, key: RunKey, own: CachedSeed, checks: Checks) -> Iterator[Run]:
@@ -114,14 +111,8 @@ def _runs(inputs: RunInputs, task: Task, key: RunKey, own: CachedSeed, checks: C
         evaluation = evaluate(task, partial(replay, decisions=decisions, delay=delay), check=False)
         flagged = checks.model_copy(update={"flags": evaluation.checks.flags + checks.flags})
         evaluation = evaluation if variant else replace(evaluation, checks=flagged)
-        yield run_from(
-            inputs,
-            task,
-            key._replace(variant=variant),
-            "run",
-            evaluation,
-            RunRecord() if variant else own.record,
-        )
+        record = RunRecord() if variant else own.record
+        yield run_from(inputs, task, key._replace(variant=variant), "run", evaluation, record)
 
 
 def _checks(own: CachedSeed, first: CachedSeed) -> Checks:
