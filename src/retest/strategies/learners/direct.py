@@ -100,6 +100,9 @@ class Direct(SupervisedLearner):
             "one asset, fully invested, leaves nothing to learn. Add assets, or allow `short`.": (
                 len(task.market.tickers) == 1 and not execution.short
             ),
+            "it learns to go short, which its test forbids. Remove `short` from `test_execution`.": (
+                execution.short and not task.execution().short
+            ),
             f"its windows hold {size:,} values; the limit is {MAX_FEATURE_CELLS:,}. Shorten `window`.": (
                 size > MAX_FEATURE_CELLS
             ),
@@ -140,7 +143,7 @@ class Direct(SupervisedLearner):
 
     def unit_seconds(self, task: "Task") -> tuple[float, float]:
         days, size = int(task.training_days().sum()), self.hidden_size
-        width = len(task.market.tickers) * len(task.setup.features + task.strategy.extra_features)
+        width = len(task.market.tickers) * len(task.data.listed_features)
         deeper = (self.layers - 1) * size
         recurrent = 4 * self.window * (width + size + 2 * deeper)
         weights = size * (recurrent if self.network == "lstm" else self.window * width + deeper)
