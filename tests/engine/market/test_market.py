@@ -14,21 +14,24 @@ NAN = np.nan
 
 
 def test_a_late_listing_keeps_the_earlier_days():
-    market = read_market({"p": closes_table(A=[10, 11, 12], B=[NAN, 20, 22]).dropna()}, "p", ["B", "A"])
+    market = read_market(
+        {"p": closes_table(A=[10, 11, 12], B=[NAN, 20, 22]).dropna()}, "p", ["B", "A"], dividends=True
+    )
     assert market.tradable.tolist() == [[False, True], [True, True], [True, True]]
 
 
 def test_the_order_of_rows_does_not_matter():
     table, tickers = random_market(20), ["S002", "S000"]
     ordered, shuffled = (
-        read_market({"p": t}, "p", tickers) for t in (table, table.sample(frac=1, random_state=0))
+        read_market({"p": t}, "p", tickers, dividends=True)
+        for t in (table, table.sample(frac=1, random_state=0))
     )
     np.testing.assert_array_equal(ordered.close, shuffled.close)
 
 
 def test_bars_are_adjusted_only_where_there_is_an_adjusted_close():
     table = long_table(["A", "B"], open=[[100, 100]], close=[[100, 100]], adj_close=[[50, NAN]])
-    assert read_market({"p": table}, "p", ["A", "B"]).open.tolist() == [[50, 100]]
+    assert read_market({"p": table}, "p", ["A", "B"], dividends=True).open.tolist() == [[50, 100]]
 
 
 @pytest.mark.parametrize(
@@ -42,14 +45,14 @@ def test_bars_are_adjusted_only_where_there_is_an_adjusted_close():
 )
 def test_unusable_prices_are_refused(table, message):
     with pytest.raises(BadInput, match=message):
-        read_market({"p": table}, "p", ["A"])
+        read_market({"p": table}, "p", ["A"], dividends=True)
 
 
 def test_a_market_past_the_limit_is_refused_before_it_is_built():
     tickers = [f"T{number}" for number in range(5000)]
     table = pd.DataFrame({"date": pd.date_range("2000-01-01", periods=5000), "ticker": tickers, "close": 1.0})
     with pytest.raises(BadInput, match="5,000 days × 5,000 tickers"):
-        read_market({"p": table}, "p", tickers)
+        read_market({"p": table}, "p", tickers, dividends=True)
 
 
 def test_a_window_includes_its_last_day_and_shares_no_return_with_the_one_before():
@@ -98,7 +101,7 @@ def test_market_caps_appear_after_their_lag_and_move_with_the_price():
         "p": closes_table(A=[10, 20, 30, 40, 50]),
         "c": snapshots((day(0), "A", 100), (day(2), "A", 600)),
     }
-    caps = market_caps(read_market(tables, "p", ["A"]), tables, "c", "market_cap", 1)
+    caps = market_caps(read_market(tables, "p", ["A"], dividends=True), tables, "c", "market_cap", 1)
     np.testing.assert_allclose(caps[:, 0], [NAN, 200, 300, 800, 1000])
 
 
