@@ -105,6 +105,60 @@ def test_copies_of_one_part_are_no_more_evidence_than_one(metric, first_day):
     assert [pooled.estimate, *pooled.interval] == pytest.approx([one.estimate, *one.interval])
 
 
+@pytest.mark.parametrize("metric", ["annual_return", "final_value"])
+@pytest.mark.parametrize("kept", [0, 0.01])
+def test_ruin_in_parts_is_tested_as_it_is_in_one(metric, kept):
+    def runs(name):
+        ruined = curve_run("ppo", 5, np.r_[MARKET[:60], kept - 1, np.zeros(59)], part=name)
+        return [*part(name), ruined]
+
+    one, copies = (
+        sample_of([run for name in names for run in runs(name)]).gap("ppo", BASELINE, metric)
+        for names in ([""], "ab")
+    )
+    assert [copies.p_value, *copies.interval] == pytest.approx([one.p_value, *one.interval])
+
+
+def test_ruin_in_one_part_does_not_swamp_the_others():
+    """The rival is 20 points a year behind in two parts, and loses everything in the third."""
+    runs = [curve_run("ppo", None, MARKET + 0.0008, part=name) for name in "abc"]
+    runs += [curve_run(BASELINE, None, MARKET, part=name) for name in "ab"]
+    runs.append(curve_run(BASELINE, None, np.r_[MARKET[:60], -1, np.zeros(59)], part="c"))
+    sample = sample_of(runs)
+
+    def gap(days):
+        ours, rival = (np.prod(1 + each[days]) - 1 for each in (MARKET + 0.0008, MARKET))
+        return ours - (2 * rival - 1) / 3
+
+    observed, draws = gap(slice(None)), sample.resamples
+    errors = (np.array([gap(days) for days in draws.indices]) - observed) / np.sqrt(draws.variance_kept)
+    found = sample.gap("ppo", BASELINE, "total_return")
+    assert found.p_value == (1 + np.sum(errors >= observed)) / 401
+    assert found.interval == pytest.approx(observed - np.quantile(errors, [0.975, 0.025]))
+
+
+def test_a_seed_whose_metric_is_undefined_in_every_part_is_left_out():
+    def runs(name):
+        return [*part(name), curve_run("ppo", 5, np.zeros(120), part=name)]
+
+    one, copies = sample_of(runs("")), sample_of([*runs("a"), *runs("b")])
+    assert copies.values("ppo", "sharpe") == pytest.approx(one.values("ppo", "sharpe"), nan_ok=True)
+    found, expected = (each.gap("ppo", BASELINE, "sharpe") for each in (copies, one))
+    assert [*found.interval, *found.seed_interval] == pytest.approx(
+        [*expected.interval, *expected.seed_interval]
+    )
+
+
+def test_seeds_keep_their_numbers_where_parts_lack_different_ones():
+    sharpes = {"a": {0: 1.0, 1: 0.0, 2: 2.0, 3: 1.0}, "b": {1: 0.0, 2: 2.0, 3: 1.0, 4: 1.0}}
+    runs = [
+        run
+        for name, own in sharpes.items()
+        for run in moved([metrics_run("ppo", seed, sharpe=own[seed]) for seed in own], part=name)
+    ]
+    assert sample_of(runs).values("ppo", "sharpe") == pytest.approx([1, 0, 2, 1])
+
+
 def test_overlapping_windows_count_their_shared_days_once():
     """With mean returns, the pooled gap is a weighted sum of days, whose error is known."""
     rng, days = np.random.default_rng(0), pd.bdate_range("2010-01-01", periods=1601)

@@ -102,6 +102,17 @@ def test_a_rival_that_starts_late_or_ends_early_gives_no_gap(ours, rival):
     assert np.isnan(sample.gap("x", BASELINE, "sharpe").estimate)
 
 
+@pytest.mark.parametrize("benchmark", [STOCK.drop(STOCK.index[40]), STOCK.resample("ME").last()])
+def test_alpha_is_tested_on_the_days_on_which_it_is_measured(benchmark):
+    ours = STOCK * np.cumprod(1 + np.random.default_rng(1).normal(0.0004, 0.002, len(STOCK)))
+    found, expected = (
+        evidence(curve, benchmark).sample("x", "zero").gap("x", "zero", "alpha")
+        for curve in (ours, ours.asof(benchmark.index))
+    )
+    assert found.p_value == expected.p_value < 0.05
+    assert found.interval == pytest.approx(expected.interval)
+
+
 def test_a_stated_number_stands_if_it_fits_the_dates_or_has_a_reason():
     monthly = STOCK.resample("ME").last()
     assert evidence(STOCK, STOCK, periods_per_year=250).sample("x").periods_per_year == 250

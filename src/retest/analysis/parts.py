@@ -92,7 +92,8 @@ class PooledSample(Sample):
 
     def resample(self, strategy: str, metric: str, variant: str, ensemble: bool) -> Scores | None:
         """Parts with the same days are scored on the same draws."""
-        if not self.has_curves(strategy, variant) or self.lacking([strategy], variant):
+        complete = self.has_curves(strategy, variant) and not self.lacking([strategy], variant)
+        if not (complete and METRICS[metric].testable):
             return None
         alike = defaultdict(list)
         for own in self._defined(metric).values():
@@ -105,9 +106,8 @@ class PooledSample(Sample):
                 assert curves is not None
                 scores.append(part_scores(METRICS[metric], curves, days))
                 columns.append(self._columns(own, strategy, variant, ensemble))
-        if not scores or not METRICS[metric].testable:
-            return None
-        return pooled_scores(scores, columns, 1 if ensemble else len(self.seeds(strategy, variant)))
+        seeds = 1 if ensemble else len(self.seeds(strategy, variant))
+        return pooled_scores(METRICS[metric], scores, columns, seeds) if scores else None
 
     def by_part(self, strategy: str, versus: str, metric: str) -> PartGaps:
         """With the pooled gap: the rows of a forest plot."""
@@ -133,6 +133,11 @@ class PooledSample(Sample):
             return f"a part has fewer than {MIN_PERIODS} returns"
         return super().why_untested(strategies, metric)
 
+    @cached_property
+    def _thinned_to_benchmark(self) -> None:
+        """Each part meets its own benchmark."""
+        return None
+
     def _defined(self, metric: str) -> dict[str, Sample]:
         return {
             part: own
@@ -141,11 +146,12 @@ class PooledSample(Sample):
         }
 
     def _columns(self, part: Sample, strategy: str, variant: str, ensemble: bool) -> list[int]:
-        """Where a part's seeds stand among `seeds`: by number, or in order if it has other numbers."""
-        every, own = self.seeds(strategy, variant), part.seeds(strategy, variant)
+        """Where a part's seeds stand among `seeds`: by number, and other numbers in the places left."""
         if ensemble:
             return [0]
-        return [every.index(seed) for seed in own] if set(own) <= set(every) else list(range(len(own)))
+        every, own = self.seeds(strategy, variant), part.seeds(strategy, variant)
+        vacant = (at for at, seed in enumerate(every) if seed not in own)
+        return [every.index(seed) if seed in every else next(vacant) for seed in own]
 
     def _positions(self, part: Sample) -> Positions:
         assert self.window and part.window

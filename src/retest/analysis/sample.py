@@ -166,6 +166,8 @@ class Sample:
     ) -> GapTest | None:
         """The days-and-seeds test, or with `ensemble` that of the seed-averaged returns."""
         key = strategy, versus, metric, ensemble, variant, versus_variant
+        if METRICS[metric].needs == "baseline" and self._thinned_to_benchmark:
+            return self._thinned_to_benchmark.test(*key)
         if key not in self._tests:
             ours = self.scores(strategy, metric, variant, ensemble)
             rival = ours and self.scores(versus, metric, versus_variant, ensemble)

@@ -4,7 +4,6 @@ import math
 from dataclasses import dataclass, replace
 
 import numpy as np
-from numpy.typing import NDArray
 
 from retest.stats.curves import Curves, Floats
 from retest.stats.days import AsObserved, Resamples
@@ -32,6 +31,23 @@ class Scores:
     def defined(self) -> "Scores":
         known = np.isfinite(self.values)
         return self if known.all() else self[np.flatnonzero(known).tolist()]
+
+    def defies_logarithms(self, metric: Metric) -> bool:
+        """Ruin has none, and that of a run which keeps little beside the others would swamp theirs."""
+        kept = _kept(metric, self.defined().values)
+        return bool(len(kept) and (kept.min() <= TIE or kept.min() < NEAR_RUIN * min(1.0, kept.mean())))
+
+    def without_logarithms(self, metric: Metric) -> "Scores":
+        """Of a compounded metric, on its own scale. A ruined run stays so on any days."""
+        with np.errstate(over="ignore"):
+            moves = np.exp(self.resampled) - np.exp(self.tested)
+        ruined = _kept(metric, self.values) <= TIE
+        return Scores(self.values, self.values, self.values + np.where(ruined, 0.0, moves))
+
+
+def _kept(metric: Metric, values: Floats) -> Floats:
+    """A compounded metric as a multiple of the capital."""
+    return 1 + values - (metric.no_edge or 0.0)
 
 
 @dataclass(frozen=True)
@@ -79,11 +95,11 @@ def compare_scores(
     """Test two sets of scores made on the same resamples; None where the metric is undefined."""
     if ours is None or rival is None:
         return None
+    if metric.log_growth and (ours.defies_logarithms(metric) or rival.defies_logarithms(metric)):
+        return _compare_plainly(metric, ours, rival, resamples)
     ours, rival = ours.defined(), rival.defined()
     if not len(ours.values) or not len(rival.values):
         return None
-    if metric.log_growth and (_defies_logarithms(metric, ours) or _defies_logarithms(metric, rival)):
-        return _compare_plainly(metric, ours, rival, resamples)
     gaps = ours.resampled.mean(axis=1) - rival.resampled.mean(axis=1)
     usable = np.isfinite(gaps)
     if usable.mean() < 0.5:
@@ -108,28 +124,14 @@ def compare_scores(
     return _conclude(metric, ours, rival, errors, allowances, resamples.count, noise)
 
 
-def _ruined(metric: Metric, scores: Scores) -> NDArray[np.bool_]:
-    return np.asarray(scores.values <= (metric.no_edge or 0.0) - 1 + TIE)
-
-
-def _defies_logarithms(metric: Metric, scores: Scores) -> bool:
-    """Ruin has none, and that of a run which keeps little beside the others would swamp theirs."""
-    kept = 1 + scores.values - (metric.no_edge or 0.0)
-    return bool(_ruined(metric, scores).any() or kept.min() < NEAR_RUIN * min(1.0, kept.mean()))
-
-
 def _compare_plainly(metric: Metric, ours: Scores, rival: Scores, resamples: Resamples) -> GapTest | None:
-    """The test on the metric itself. A ruined run stays so on any days."""
-
-    def plain(scores: Scores) -> Scores:
-        with np.errstate(over="ignore"):
-            moves = np.where(_ruined(metric, scores), 0.0, np.exp(scores.resampled) - np.exp(scores.tested))
-        return Scores(scores.values, scores.values, scores.values + moves)
-
-    test = compare_scores(replace(metric, log_growth=None), plain(ours), plain(rival), resamples)
-    growth = 1 + float(rival.values.mean()) - (metric.no_edge or 0.0)
+    """The test on a compounded metric itself."""
+    ours, rival = ours.without_logarithms(metric), rival.without_logarithms(metric)
+    if (test := compare_scores(replace(metric, log_growth=None), ours, rival, resamples)) is None:
+        return None
+    growth = float(_kept(metric, rival.defined().values).mean())
     # Power reads the noise of a compounded metric as that of its logarithm.
-    return replace(test, noise=test.noise.scaled(1 / growth)) if test and growth > TIE else test
+    return replace(test, noise=test.noise.scaled(1 / growth)) if growth > TIE else test
 
 
 def _conclude(

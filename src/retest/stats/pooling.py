@@ -1,15 +1,16 @@
 """The mean of a metric over parts whose days may be the same, overlap or lie apart."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
 from retest.stats.curves import Curves, Floats, ratio
-from retest.stats.days import AsObserved, Resamples
-from retest.stats.gap import Scores
-from retest.stats.metrics import Metric, evaluate
+from retest.stats.days import Resamples
+from retest.stats.gap import Scores, score
+from retest.stats.metrics import Metric
 
 
 class PartResamples(Resamples):
@@ -39,27 +40,52 @@ class PartResamples(Resamples):
 
 def part_scores(metric: Metric, curves: Curves, days: PartResamples) -> Scores:
     """A resample that leaves the metric undefined in one part keeps the part's observed value."""
-    statistic = metric.log_growth or metric
-    tested, resampled = evaluate(statistic, curves, AsObserved())[0], evaluate(statistic, curves, days)
-    values = evaluate(metric, curves, AsObserved())[0]
-    return Scores(values, tested, np.where(np.isnan(resampled), tested, resampled))
+    found = score(metric, curves, days)
+    assert found is not None
+    return replace(found, resampled=np.where(np.isnan(found.resampled), found.tested, found.resampled))
 
 
 def mean_over_parts(values: Sequence[Floats], columns: Sequence[list[int]], seeds: int) -> Floats:
-    """Each seed's mean over parts. A part's last axis holds the seeds at its `columns`.
+    """Each seed's mean over parts; NaN if it has no value in any. A part's last axis holds its `columns`.
 
     Where a part lacks a seed, its mean over the others stands in, so that every part weighs the same.
     """
-    total = np.zeros((*values[0].shape[:-1], seeds)) if values else np.full(seeds, np.nan)
+    total = np.zeros((*values[0].shape[:-1], seeds) if values else seeds)
+    has_value = np.zeros(total.shape, bool)
     for own, at in zip(values, columns, strict=True):
         known = np.isfinite(own)
         mean = ratio(np.where(known, own, 0.0).sum(axis=-1, keepdims=True), known.sum(axis=-1, keepdims=True))
         total += mean
         total[..., at] += np.where(known, own - mean, 0.0)
-    return total / max(1, len(values))
+        has_value[..., at] |= known
+    return np.where(has_value, ratio(total, len(values)), np.nan)
 
 
-def pooled_scores(scores: Sequence[Scores], columns: Sequence[list[int]], seeds: int) -> Scores:
+@dataclass(frozen=True)
+class _CompoundedOverParts(Scores):
+    """A mean over parts hides ruin in one of them, and the mean of logarithms cannot be undone."""
+
+    near_ruin: bool
+    plain: Scores
+
+    def defies_logarithms(self, metric: Metric) -> bool:
+        return self.near_ruin
+
+    def without_logarithms(self, metric: Metric) -> Scores:
+        return self.plain
+
+
+def pooled_scores(
+    metric: Metric, scores: Sequence[Scores], columns: Sequence[list[int]], seeds: int
+) -> Scores:
     """The scores of several parts as those of one, ready for the days-and-seeds test."""
-    fields = zip(*((own.values, own.tested, own.resampled) for own in scores), strict=True)
-    return Scores(*(mean_over_parts(values, columns, seeds) for values in fields))
+
+    def means(parts: Sequence[Scores]) -> tuple[Floats, Floats, Floats]:
+        fields = zip(*((own.values, own.tested, own.resampled) for own in parts), strict=True)
+        values, tested, resampled = (mean_over_parts(each, columns, seeds) for each in fields)
+        return values, tested, resampled
+
+    if not metric.log_growth:
+        return Scores(*means(scores))
+    plain = Scores(*means([own.without_logarithms(metric) for own in scores]))
+    return _CompoundedOverParts(*means(scores), any(own.defies_logarithms(metric) for own in scores), plain)
