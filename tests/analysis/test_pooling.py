@@ -63,6 +63,24 @@ def test_setups_that_differ_in_more_than_seeds_do_not_pool(study):
     assert len(by_setup(study)["a"].finished("ppo")) == 4
 
 
+@pytest.mark.parametrize(("steps", "seeds"), [(1000, 8), (2000, 4)])
+def test_setups_pool_only_if_each_part_runs_the_strategy_alike(steps, seeds):
+    def parts(steps):
+        return {"parts": {"p": {"strategies": {"ppo": {"settings": {"steps": steps}}}}}}
+
+    runs = moved(RUNS, part="p")
+    study = two_setups(runs[:4], runs[4:], ENGINE | parts(1000), parts(steps))
+    assert len(by_setup(study)["a"].finished("ppo")) == seeds
+
+
+@pytest.mark.parametrize(("first_day", "seeds"), [("2019-01-02", 8), ("2021-01-04", 4)])
+def test_imported_setups_pool_only_if_the_dates_of_each_part_agree(first_day, seeds):
+    short = seeded_runs("ppo", MARKET[:60], seeds=8, part="short")
+    long = seeded_runs("ppo", MARKET, seeds=8, part="long", first_day=first_day)
+    study = two_setups([*short[:4], *moved(RUNS[:4], part="long")], [*short[4:], *long[4:]])
+    assert len(by_setup(study)["a"].sample("ppo").seeds("ppo")) == seeds
+
+
 def test_a_pool_counts_a_policy_once():
     trained = [replace(run, source="run", record={"policy_sha256": str(run.key.seed)}) for run in RUNS]
     dearer = [replace(run, equity=run.equity * 0.999 ** np.arange(121)) for run in trained]

@@ -47,26 +47,29 @@ def _runs(evidence: SetupRuns, strategy: str) -> list[Run]:
 
 def _alike(setups: Mapping[str, SetupRuns]) -> list[tuple[str, list[str]]]:
     """Each random strategy, with a set of setups that run it in the same way."""
-    groups: dict[tuple[object, ...], list[list[str]]] = defaultdict(list)
+    groups: dict[tuple[str, str, str], list[list[str]]] = defaultdict(list)
     for name, evidence in setups.items():
         setup = evidence.setup
-        parts = {part: setup.in_part(part).determining(Effect.TESTING) for part in evidence.parts}
-        shared = content_hash([setup.determining(Effect.TESTING), parts, setup.level, setup.in_sample])
+        parts = {part: setup.in_part(part) for part in ("", *evidence.parts)}
+        testing = {part: own.determining(Effect.TESTING) for part, own in parts.items()}
+        shared = content_hash([testing, setup.level, setup.in_sample])
         for strategy in evidence.strategies:
             if evidence.deterministic(strategy) or not _runs(evidence, strategy):
                 continue
-            entries = with_members(setup, strategy).values()
-            imported = any(entry.settings.is_imported for entry in entries)
-            found = groups[
-                strategy, shared, content_hash([own.determining(Effect.TESTING) for own in entries])
+            # A part may change a strategy's settings too.
+            entries = [
+                entry for part in sorted(parts) for entry in with_members(parts[part], strategy).values()
             ]
+            imported = any(entry.settings.is_imported for entry in entries)
+            settings = content_hash([entry.determining(Effect.TESTING) for entry in entries])
+            found = groups[strategy, shared, settings]
             for names in found:
                 if not imported or all(_agree(setups, name, other, strategy) for other in names):
                     names.append(name)
                     break
             else:
                 found.append([name])
-    return [(str(key[0]), names) for key, found in groups.items() for names in found if len(names) > 1]
+    return [(key[0], names) for key, found in groups.items() for names in found if len(names) > 1]
 
 
 def _agree(setups: Mapping[str, SetupRuns], name: str, other: str, strategy: str) -> bool:
@@ -74,12 +77,13 @@ def _agree(setups: Mapping[str, SetupRuns], name: str, other: str, strategy: str
     one, two = setups[name], setups[other]
     if one.setup.contrast == other or two.setup.contrast == name:
         return False
-    windows = [window_of(each.finished(strategy)) for each in (one, two)]
-    if all(windows) and len({window.key for window in windows if window}) > 1:
-        return False
-    names = {name for name, _ in one.runs}
-    first = {run.key._replace(setup=other): run for name in names for run in one.finished(name)}
-    twice = [(first[run.key], run) for name in names for run in two.finished(name) if run.key in first]
+    for part in ("", *one.parts):
+        runs = ([run for run in each.finished(strategy) if run.key.part == part] for each in (one, two))
+        if len({window.key for window in map(window_of, runs) if window}) > 1:
+            return False
+    held = {label for label, _ in one.runs}
+    first = {run.key._replace(setup=other): run for label in held for run in one.finished(label)}
+    twice = [(first[run.key], run) for label in held for run in two.finished(label) if run.key in first]
     return all(same_result(*pair) for pair in twice)
 
 
