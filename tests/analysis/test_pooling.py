@@ -81,6 +81,22 @@ def test_imported_setups_pool_only_if_the_dates_of_each_part_agree(first_day, se
     assert len(by_setup(study)["a"].sample("ppo").seeds("ppo")) == seeds
 
 
+@pytest.mark.parametrize(("trained", "policies"), [("alike", 3), ("apart", 6)])
+def test_an_ensemble_is_one_policy_only_if_its_members_are(trained, policies):
+    def runs(training):
+        members = [
+            replace(run, record={"policy_sha256": name + training})
+            for name in ("ppo", "a2c")
+            for run in moved(RUNS[:1], strategy=name)
+        ]
+        return [replace(run, source="run") for run in (*members, *moved(RUNS[:1], strategy="both"))]
+
+    both = {"kind": "select", "seeds": 1, "settings": {"among": ["ppo", "a2c"]}}
+    setup = ENGINE | {"strategies": {"ppo": {"seeds": 1}, "a2c": {"seeds": 1}, "both": both}}
+    (pool,) = summarize(two_setups(runs("alike"), runs(trained), setup)).pooled
+    assert pool.runs == policies
+
+
 def test_a_pool_counts_a_policy_once():
     trained = [replace(run, source="run", record={"policy_sha256": str(run.key.seed)}) for run in RUNS]
     dearer = [replace(run, equity=run.equity * 0.999 ** np.arange(121)) for run in trained]
@@ -175,6 +191,18 @@ def test_seeds_keep_their_numbers_where_parts_lack_different_ones():
         for run in moved([metrics_run("ppo", seed, sharpe=own[seed]) for seed in own], part=name)
     ]
     assert sample_of(runs).values("ppo", "sharpe") == pytest.approx([1, 0, 2, 1])
+
+
+def test_setups_are_not_contrasted_over_different_parts_of_the_same_plan():
+    first, second = part("A"), part("B", market(120, 1), 0.004)
+
+    def effects(runs):
+        study = two_setups([*first, *second], runs, ENGINE | {"parts": ["A", "B"]}, {"contrast": "a"})
+        (contrast,) = summarize(study).contrasts
+        return {name: own["sharpe"].mean for name, own in contrast.strategies.items()}
+
+    assert effects([*first, *second]) == {"ppo": 0, BASELINE: 0}
+    assert effects([*first, second[-1]]) == {BASELINE: 0}
 
 
 def test_overlapping_windows_count_their_shared_days_once():

@@ -58,12 +58,15 @@ def _differences(before: Setup, after: Setup) -> tuple[SettingChange, ...]:
 
 
 def _effects(ours: SetupResult, theirs: SetupResult) -> dict[str, dict[str, SettingEffect]]:
+    """Where both setups have the same parts, a strategy must have finished the same ones in both."""
+    other_parts = set(ours.parts) != set(theirs.parts)
     effects = {
         name: {
             metric: found for metric in HEADLINE if (found := _effect(own, theirs.strategies[name], metric))
         }
         for name, own in ours.strategies.items()
         if name in theirs.strategies
+        and (other_parts or own.parts.keys() == theirs.strategies[name].parts.keys())
     }
     return {name: found for name, found in effects.items() if found}
 

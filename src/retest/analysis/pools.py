@@ -10,6 +10,7 @@ from retest.analysis.results.setups import MetricRange, Pool, RankedRun, SetupRe
 from retest.analysis.results.strategies import SeedMetrics
 from retest.analysis.twins import same_result
 from retest.records.run import Run
+from retest.records.specs import with_members
 from retest.stats.metrics import HEADLINE, METRICS
 
 
@@ -50,10 +51,20 @@ def _policies(
 
 def _same_policy(one: Run, other: Run, evidence: Mapping[str, SetupEvidence]) -> bool:
     if one.source == other.source == "run" and not (one.record.policy_sha256 or other.record.policy_sha256):
-        rules = [evidence[run.key.setup].setup.strategy(run.key.strategy) for run in (one, other)]
-        return (rules[0].kind, rules[0].settings) == (rules[1].kind, rules[1].settings)
+        return _rule(one, evidence[one.key.setup]) == _rule(other, evidence[other.key.setup])
     made_from = [run.record.policy_sha256 or run.record.weights_sha256 for run in (one, other)]
     return made_from[0] == made_from[1] if all(made_from) else same_result(one, other)
+
+
+def _rule(run: Run, evidence: SetupEvidence) -> list[object]:
+    """What trains nothing is known by its settings, and by the trained policies that it chooses among."""
+
+    def trained(name: str) -> set[str | None]:
+        own = (each for each in evidence.finished(name) if each.key.seed == run.key.seed)
+        return {each.record.policy_sha256 for each in own} - {None}
+
+    entries = with_members(evidence.setup, run.key.strategy)
+    return [trained(name) or (entry.kind, entry.settings) for name, entry in entries.items()]
 
 
 def _pool(names: list[str], setups: Mapping[str, SetupResult], evidence: Mapping[str, SetupEvidence]) -> Pool:
