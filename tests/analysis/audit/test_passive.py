@@ -10,8 +10,10 @@ import pandas as pd
 import pytest
 
 from retest import api
+from retest.analysis.audit import audit_tables
 from retest.analysis.audit.definitions import OURS, figures_at
 from retest.errors import BadInput
+from retest.spec.tables import Table
 from retest.stats.curves import Curves
 from retest.stats.metrics import measure
 from support.imports import CLAIMS, PLAN, new_lab
@@ -64,6 +66,19 @@ def test_a_true_row_fits_its_stated_window(name, curve, series):
     result = api.audit(table_of(name, curve["2020-06-01":"2021-06-30"]), prices=CLOSES, **WINDOW)
     assert [(each.outcome, each.series) for each in result.recomputed] == [("stated-window", series)]
     assert not result.discrepancies
+
+
+@pytest.mark.parametrize("periods_per_year", [12, 52, 252, 6048])
+def test_daily_prices_are_annualised_as_days_whatever_the_table_counts(periods_per_year):
+    curve = CLOSES.AAA["2020-06-01":"2021-06-30"]
+    annual = (curve.iloc[-1] / curve.iloc[0]) ** (252 / (len(curve) - 1)) - 1
+    volatility = curve.pct_change().std() * 252**0.5
+    rows = {"AAA": {"annual_return": f"{annual:.2%}", "volatility": f"{volatility:.2%}"}}
+    table = Table(source="Table 1", periods_per_year=periods_per_year, rows=rows, **WINDOW)
+    prices = pd.DataFrame({"date": CLOSES.index, "ticker": "AAA", "close": CLOSES.AAA.to_numpy()})
+    (found,) = audit_tables([table], prices).recomputed
+    assert found.ours == pytest.approx({"annual_return": annual, "volatility": volatility})
+    assert found.outcome == "stated-window"
 
 
 def test_only_passive_rows_inside_the_prices_are_recomputed():

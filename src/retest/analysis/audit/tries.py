@@ -15,6 +15,8 @@ from retest.stats.curves import Floats
 
 # Each end of the window moves by up to this many periods: two months of trading days.
 REACH = 42
+# Conventions for one spacing, such as 252 or 365 days a year, differ by less than this factor.
+_OTHER_SPACING = 2
 
 
 @dataclass(frozen=True)
@@ -102,13 +104,16 @@ def _by_start(number: int, holding: Holding, table: Table, start: date, end: dat
     first, last = window.start, window.stop - 1
     if last - first < 2 or days[0] > np.datetime64(start) + pause or days[-1] < np.datetime64(end) - pause:
         return
-    usual, rate = table.periods_per_year or timeline.periods_per_year, table.risk_free or 0
+    usual, stated, rate = timeline.periods_per_year, table.periods_per_year, table.risk_free or 0
+    # A table's twelve months a year cannot annualise daily prices.
+    if stated and not 1 / _OTHER_SPACING < stated / usual < _OTHER_SPACING:
+        stated = None
     for at in range(max(first - 1 - REACH, 0), min(first + REACH, last - 2) + 1):
         ends = np.arange(max(last - REACH, at + 2), min(last + REACH + 1, len(days)))
         curve, years = holding.curve(at, ends[-1]), (days[ends] - days[at]).astype(float) / 365.25
-        figures = figures_at(curve, ends - at, years, usual, rate)
+        figures = figures_at(curve, ends - at, years, stated or usual, rate)
         # Papers annualise a market that never closes with 365 days, or with 252 all the same.
-        if usual == 365 and not table.periods_per_year:
+        if usual == 365 and not stated:
             for metric, values in figures_at(curve, ends - at, years, 252, rate).items():
                 if not metric.startswith(("total", "final", "max")):
                     figures[metric] |= {f"{how} at 252 days a year".strip(): v for how, v in values.items()}
