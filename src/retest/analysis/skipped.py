@@ -28,14 +28,13 @@ _IN_SETUPS = {
 }
 
 
-def _ran(setup: SetupResult) -> list[StrategyResult]:
-    return [strategy for strategy in setup.strategies.values() if strategy.finished or strategy.failed]
+def _ran(setup: SetupResult) -> dict[str, StrategyResult]:
+    return {label: own for label, own in setup.strategies.items() if own.finished or own.failed}
 
 
 def _in_setup(plan: Plan, name: str, setup: SetupResult, tests: int, committed: bool | None) -> set[str]:
     ran, window, stated = _ran(setup), setup.window, plan.setups[name].periods_per_year
-    pooled = [setup.strategies[label] for label in setup.pooled_with]
-    seeded = (own for own in ran if not any(own is other for other in pooled))
+    seeded = (own for label, own in ran.items() if not (own.deterministic or label in setup.pooled_with))
     # One run in each of many parts is many runs.
     fewest = max(setup.min_seeds, 1 if len(setup.parts) >= FEWEST_RUNS else 2)
     found = {
@@ -43,16 +42,16 @@ def _in_setup(plan: Plan, name: str, setup: SetupResult, tests: int, committed: 
         setup.registration: True,
         "not-committed": committed is False,
         "in-sample": setup.in_sample,
-        "few-seeds": any(not own.deterministic and own.finished < fewest for own in seeded),
-        "no-curves": any(own.finished and not own.has_curves for own in ran),
+        "few-seeds": any(own.finished < fewest for own in seeded),
+        "no-curves": any(own.finished and not own.has_curves for own in ran.values()),
         "undated": window and window.start is None and stated is None,
         "periods-per-year": stated not in (None, setup.periods_per_year),
         "short-window": window and window.block is None,
         "no-risk-free": window and math.isnan(window.risk_free),
         "few-resamples": tests / (1 + plan.resamples) > plan.alpha,
-        "look-ahead-failed": any(own.checks.look_ahead == "failed" for own in ran),
+        "look-ahead-failed": any(own.checks.look_ahead == "failed" for own in ran.values()),
         "look-ahead-unchecked": any(
-            own.role == "strategy" and own.checks.look_ahead == "not-checked" for own in ran
+            own.role == "strategy" and own.checks.look_ahead == "not-checked" for own in ran.values()
         ),
     }
     return {step for step, skipped in found.items() if skipped}
@@ -60,7 +59,7 @@ def _in_setup(plan: Plan, name: str, setup: SetupResult, tests: int, committed: 
 
 def _in_study(setups: Mapping[str, SetupResult], provenance: Provenance) -> Iterator[SkippedStep]:
     levels = {setup.level for setup in setups.values() if _ran(setup)}
-    failed = sum(len(strategy.failed) for setup in setups.values() for strategy in _ran(setup))
+    failed = sum(len(strategy.failed) for setup in setups.values() for strategy in setup.strategies.values())
     missing, stale = len(provenance.missing), len(provenance.stale)
     steps = [
         ("missing-runs", missing, f"The evidence lacks {counted(missing, 'planned run')}."),

@@ -65,6 +65,13 @@ def mean_and_sd(daily: Floats, days: Days) -> tuple[Floats, Floats]:
     return centre + shift, np.sqrt(variance_from(square, shift) * ratio(periods, periods - 1))
 
 
+def mean_and_sd_where(daily: Floats, kept: NDArray[np.bool_], days: Days) -> tuple[Floats, Floats]:
+    """The same over each run's `kept` periods alone."""
+    share, values = days.mean(kept.astype(float)), np.where(kept, daily, 0.0)
+    mean, count = ratio(days.mean(values), share), np.round(share * daily.shape[1])
+    return mean, np.sqrt(variance_from(ratio(days.mean(values**2), share), mean) * ratio(count, count - 1))
+
+
 def cube_root_block(periods: int) -> int:
     """The default mean block length: round(n^(1/3))."""
     return max(1, round(float(np.cbrt(periods))))

@@ -18,7 +18,6 @@ class Regression:
     coefficients: Floats
     t: Floats
     r_squared: Floats
-    lags: int
 
 
 def newey_west_lags(periods: int) -> int:
@@ -35,14 +34,14 @@ def hac_regression(returns: Floats, regressors: Floats, lags: int | None = None)
     design = np.column_stack([np.ones(periods), regressors])
     if np.linalg.matrix_rank(design / np.sqrt(periods), tol=NO_SPREAD) < design.shape[1]:
         undefined = np.full((runs, design.shape[1]), np.nan)
-        return Regression(undefined, undefined, undefined[:, 0], lags)
+        return Regression(undefined, undefined, undefined[:, 0])
     projection = np.linalg.pinv(design)
     coefficients = returns @ projection.T
     residuals = returns - coefficients @ design.T
     errors = np.sqrt(np.abs([S_hac_simple((run * projection).T, lags).diagonal() for run in residuals]))
     errors[residuals.std(axis=1) <= NO_SPREAD] = np.nan
     r_squared = 1 - ratio(residuals.std(axis=1), returns.std(axis=1)) ** 2
-    return Regression(coefficients, coefficients / np.where(errors > 0, errors, np.nan), r_squared, lags)
+    return Regression(coefficients, coefficients / np.where(errors > 0, errors, np.nan), r_squared)
 
 
 class FactorFit(Result):

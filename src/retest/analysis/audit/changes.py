@@ -23,11 +23,10 @@ def _check_change(change: StatedChange, table: AuditedTable, tables: list[Audite
     readings = _readings(Range.of(before), Range.of(after), change.kind)
     with at_place(f"{table.source}, changes, {metric}"):
         sizes_meant = change.sizes(table.printed.unit)
-    possible = [span.size() for span in readings.values() if span]
-    stated = max(sizes_meant, key=lambda size: any(map(Range.of(size).overlaps, possible)))
+    bounded = {kind: span.size() for kind, span in readings.items() if span}
+    stated = max(sizes_meant, key=lambda size: any(map(Range.of(size).overlaps, bounded.values())))
     name = f"stated change in {METRICS[metric].label}"
     check = FigureCheck(change.source or table.source, change.to, "stated-change", name, stated)
-    bounded = {kind: span.size() for kind, span in readings.items() if span}
     fitting = {kind: span for kind, span in bounded.items() if Range.of(stated).overlaps(span)}
     grounds = f"{before.text} ({change.from_}) to {after.text} ({change.to})"
     if not fitting and len(bounded) < len(readings):

@@ -108,21 +108,19 @@ def _sharpe(table: AuditedTable, row: AuditedRow) -> AuditFinding | None:
     if annual and not volatility and Range.of(check.figure).high < 0 and annual.low > table.risk_free.high:
         sentence = f"The Sharpe ratio of {check.figure.text} is negative, which does not fit {words}."
         return check.finding("inconsistent", None, sentence)
-    mean = row.span("annual_return_arithmetic")
-    if mean and volatility and not annual:
-        excess = over(lambda mean, rate: mean - rate, mean, table.risk_free)
+    mean, note = row.span("annual_return_arithmetic"), _rate_note(table)
+    if annual and volatility:
+        mean = _mean_return(table, annual, volatility)
+        note += " (an approximation, allowing up to twice the usual volatility drag)"
+    elif mean and volatility:
         words = f"a mean return of {row.text('annual_return_arithmetic')}"
-        grounds = f"{words} with volatility {row.text('volatility')}"
-        return check.against(divide(excess, volatility), grounds, _rate_note(table))
-    if annual is None and row.growth:
+    elif annual is None and row.growth:
         return check.cannot_assess("the table gives no window")
-    if annual is None or volatility is None:
+    else:
         return check.cannot_assess(_lacking(row, "annual_return" if annual is None else "volatility"))
-    excess = over(lambda mean, rate: mean - rate, _mean_return(table, annual, volatility), table.risk_free)
-    note = f"{_rate_note(table)} (an approximation, allowing up to twice the usual volatility drag)"
-    return check.against(
-        divide(excess, volatility), f"{words} with volatility {row.text('volatility')}", note
-    )
+    excess = over(lambda mean, rate: mean - rate, mean, table.risk_free)
+    grounds = f"{words} with volatility {row.text('volatility')}"
+    return check.against(divide(excess, volatility), grounds, note)
 
 
 def _mean_return(table: AuditedTable, annual: Range, volatility: Range) -> Range | None:

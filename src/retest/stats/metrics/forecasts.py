@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from retest.stats.curves import Curves, Floats, ratio
-from retest.stats.days import Days, variance_from
+from retest.stats.days import Days, mean_and_sd_where
 from retest.stats.metrics.metric import metric
 
 FEWEST_ASSETS = 3
@@ -43,9 +43,7 @@ def _column(curves: Curves, column: int) -> Floats:
 
 def _mean_and_sd(daily: Floats, days: Days) -> tuple[Floats, Floats]:
     """Over the periods that have a value."""
-    share, values = days.mean(np.isfinite(daily).astype(float)), np.nan_to_num(daily)
-    mean, count = ratio(days.mean(values), share), np.round(share * daily.shape[1])
-    return mean, np.sqrt(variance_from(ratio(days.mean(values**2), share), mean) * ratio(count, count - 1))
+    return mean_and_sd_where(daily, np.isfinite(daily), days)
 
 
 @metric("IC", "ratio", no_edge=0, needs="skill")

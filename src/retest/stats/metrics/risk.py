@@ -3,17 +3,13 @@
 import numpy as np
 
 from retest.stats.curves import Curves, Floats, ratio
-from retest.stats.days import Days, mean_and_sd, variance_from
+from retest.stats.days import Days, mean_and_sd, mean_and_sd_where
 from retest.stats.metrics.growth import annual_return, annual_return_arithmetic
 from retest.stats.metrics.metric import LOWER, metric
 
 
 def _losses(curves: Curves) -> Floats:
     return np.minimum(curves.returns, 0.0)
-
-
-def _losing_share(curves: Curves, days: Days) -> Floats:
-    return days.mean((curves.returns < 0).astype(float))
 
 
 @metric("volatility", "percent", LOWER, standard=True)
@@ -56,16 +52,13 @@ def sortino(curves: Curves, days: Days) -> Floats:
 @metric("Sortino ratio (losing days)", "ratio", no_edge=0, variant_of="sortino")
 def sortino_losing_days(curves: Curves, days: Days) -> Floats:
     """The Sortino ratio with the mean square taken over losing periods only."""
-    return np.asarray(sortino(curves, days) * np.sqrt(_losing_share(curves, days)))
+    return np.asarray(sortino(curves, days) * np.sqrt(days.mean((curves.returns < 0).astype(float))))
 
 
 @metric("Sortino ratio (sd of losses)", "ratio", no_edge=0, variant_of="sortino")
 def sortino_losing_sd(curves: Curves, days: Days) -> Floats:
     """The Sortino ratio with the sd (ddof 1) of the losing periods' returns."""
-    share, losses = _losing_share(curves, days), _losses(curves)
-    variance = variance_from(ratio(days.mean(losses**2), share), ratio(days.mean(losses), share))
-    count = np.round(share * curves.periods)
-    risk = np.sqrt(variance * ratio(count, count - 1)) * curves.root_year
+    risk = mean_and_sd_where(curves.returns, curves.returns < 0, days)[1] * curves.root_year
     return ratio(annual_return_arithmetic(curves, days), risk)
 
 
