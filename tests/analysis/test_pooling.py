@@ -63,6 +63,40 @@ def test_setups_that_differ_in_more_than_seeds_do_not_pool(study):
     assert len(by_setup(study)["a"].finished("ppo")) == 4
 
 
+@pytest.mark.parametrize(("steps", "seeds"), [(1000, 8), (2000, 4)])
+def test_setups_pool_only_if_each_part_runs_the_strategy_alike(steps, seeds):
+    def parts(steps):
+        return {"parts": {"p": {"strategies": {"ppo": {"settings": {"steps": steps}}}}}}
+
+    runs = moved(RUNS, part="p")
+    study = two_setups(runs[:4], runs[4:], ENGINE | parts(1000), parts(steps))
+    assert len(by_setup(study)["a"].finished("ppo")) == seeds
+
+
+@pytest.mark.parametrize(("first_day", "seeds"), [("2019-01-02", 8), ("2021-01-04", 4)])
+def test_imported_setups_pool_only_if_the_dates_of_each_part_agree(first_day, seeds):
+    short = seeded_runs("ppo", MARKET[:60], seeds=8, part="short")
+    long = seeded_runs("ppo", MARKET, seeds=8, part="long", first_day=first_day)
+    study = two_setups([*short[:4], *moved(RUNS[:4], part="long")], [*short[4:], *long[4:]])
+    assert len(by_setup(study)["a"].sample("ppo").seeds("ppo")) == seeds
+
+
+@pytest.mark.parametrize(("trained", "policies"), [("alike", 3), ("apart", 6)])
+def test_an_ensemble_is_one_policy_only_if_its_members_are(trained, policies):
+    def runs(training):
+        members = [
+            replace(run, record={"policy_sha256": name + training})
+            for name in ("ppo", "a2c")
+            for run in moved(RUNS[:1], strategy=name)
+        ]
+        return [replace(run, source="run") for run in (*members, *moved(RUNS[:1], strategy="both"))]
+
+    both = {"kind": "select", "seeds": 1, "settings": {"among": ["ppo", "a2c"]}}
+    setup = ENGINE | {"strategies": {"ppo": {"seeds": 1}, "a2c": {"seeds": 1}, "both": both}}
+    (pool,) = summarize(two_setups(runs("alike"), runs(trained), setup)).pooled
+    assert pool.runs == policies
+
+
 def test_a_pool_counts_a_policy_once():
     trained = [replace(run, source="run", record={"policy_sha256": str(run.key.seed)}) for run in RUNS]
     dearer = [replace(run, equity=run.equity * 0.999 ** np.arange(121)) for run in trained]
@@ -103,6 +137,72 @@ def test_copies_of_one_part_are_no_more_evidence_than_one(metric, first_day):
     pooled = copies.gap("ppo", BASELINE, metric)
     assert pooled.p_value == one.p_value
     assert [pooled.estimate, *pooled.interval] == pytest.approx([one.estimate, *one.interval])
+
+
+@pytest.mark.parametrize("metric", ["annual_return", "final_value"])
+@pytest.mark.parametrize("kept", [0, 0.01])
+def test_ruin_in_parts_is_tested_as_it_is_in_one(metric, kept):
+    def runs(name):
+        ruined = curve_run("ppo", 5, np.r_[MARKET[:60], kept - 1, np.zeros(59)], part=name)
+        return [*part(name), ruined]
+
+    one, copies = (
+        sample_of([run for name in names for run in runs(name)]).gap("ppo", BASELINE, metric)
+        for names in ([""], "ab")
+    )
+    assert [copies.p_value, *copies.interval] == pytest.approx([one.p_value, *one.interval])
+
+
+def test_ruin_in_one_part_does_not_swamp_the_others():
+    """The rival is 20 points a year behind in two parts, and loses everything in the third."""
+    runs = [curve_run("ppo", None, MARKET + 0.0008, part=name) for name in "abc"]
+    runs += [curve_run(BASELINE, None, MARKET, part=name) for name in "ab"]
+    runs.append(curve_run(BASELINE, None, np.r_[MARKET[:60], -1, np.zeros(59)], part="c"))
+    sample = sample_of(runs)
+
+    def gap(days):
+        ours, rival = (np.prod(1 + each[days]) - 1 for each in (MARKET + 0.0008, MARKET))
+        return ours - (2 * rival - 1) / 3
+
+    observed, draws = gap(slice(None)), sample.resamples
+    errors = (np.array([gap(days) for days in draws.indices]) - observed) / np.sqrt(draws.variance_kept)
+    found = sample.gap("ppo", BASELINE, "total_return")
+    assert found.p_value == (1 + np.sum(errors >= observed)) / 401
+    assert found.interval == pytest.approx(observed - np.quantile(errors, [0.975, 0.025]))
+
+
+def test_a_seed_whose_metric_is_undefined_in_every_part_is_left_out():
+    def runs(name):
+        return [*part(name), curve_run("ppo", 5, np.zeros(120), part=name)]
+
+    one, copies = sample_of(runs("")), sample_of([*runs("a"), *runs("b")])
+    assert copies.values("ppo", "sharpe") == pytest.approx(one.values("ppo", "sharpe"), nan_ok=True)
+    found, expected = (each.gap("ppo", BASELINE, "sharpe") for each in (copies, one))
+    assert [*found.interval, *found.seed_interval] == pytest.approx(
+        [*expected.interval, *expected.seed_interval]
+    )
+
+
+def test_seeds_keep_their_numbers_where_parts_lack_different_ones():
+    sharpes = {"a": {0: 1.0, 1: 0.0, 2: 2.0, 3: 1.0}, "b": {1: 0.0, 2: 2.0, 3: 1.0, 4: 1.0}}
+    runs = [
+        run
+        for name, own in sharpes.items()
+        for run in moved([metrics_run("ppo", seed, sharpe=own[seed]) for seed in own], part=name)
+    ]
+    assert sample_of(runs).values("ppo", "sharpe") == pytest.approx([1, 0, 2, 1])
+
+
+def test_setups_are_not_contrasted_over_different_parts_of_the_same_plan():
+    first, second = part("A"), part("B", market(120, 1), 0.004)
+
+    def effects(runs):
+        study = two_setups([*first, *second], runs, ENGINE | {"parts": ["A", "B"]}, {"contrast": "a"})
+        (contrast,) = summarize(study).contrasts
+        return {name: own["sharpe"].mean for name, own in contrast.strategies.items()}
+
+    assert effects([*first, *second]) == {"ppo": 0, BASELINE: 0}
+    assert effects([*first, second[-1]]) == {BASELINE: 0}
 
 
 def test_overlapping_windows_count_their_shared_days_once():
