@@ -56,7 +56,7 @@ class SetupEvidence(SetupRuns):
         all, take the days of the first strategy.
         """
         if part:
-            return self._named(part).sample(*strategies)
+            return self.named(part).sample(*strategies)
         key = frozenset(strategies)
         if key not in self._samples and self.parts:
             parts = {name: self.in_part(name).sample(*strategies) for name in self.parts}
@@ -75,7 +75,7 @@ class SetupEvidence(SetupRuns):
             self._parts[part] = replace(self, setup=setup, runs=runs, parts=(), without_twins=None)
         return self._parts[part]
 
-    def _named(self, name: str) -> "SetupEvidence":
+    def named(self, name: str) -> "SetupEvidence":
         """The part that a claim names, or several pooled, such as all windows of a ticker."""
         named = parts_named(name, self.parts)
         if len(named) < 2:

@@ -85,7 +85,7 @@ class PooledSample(Sample):
         """Each seed's mean over the parts."""
         if self.evidence.is_zero(strategy):
             return super().values(strategy, metric, variant)
-        parts = self._defined(metric).values()
+        parts = self.defined(metric).values()
         values = [own.values(strategy, metric, variant, ensemble) for own in parts]
         columns = [self._columns(own, strategy, variant, ensemble) for own in parts]
         return mean_over_parts(values, columns, 1 if ensemble else len(self.seeds(strategy, variant)))
@@ -96,7 +96,7 @@ class PooledSample(Sample):
         if not (complete and METRICS[metric].testable):
             return None
         alike = defaultdict(list)
-        for own in self._defined(metric).values():
+        for own in self.defined(metric).values():
             alike[own.window and own.window.key].append(own)
         scores, columns = [], []
         for parts in alike.values():
@@ -111,7 +111,7 @@ class PooledSample(Sample):
 
     def by_part(self, strategy: str, versus: str, metric: str) -> PartGaps:
         """With the pooled gap: the rows of a forest plot."""
-        gaps = {part: own.gap(strategy, versus, metric) for part, own in self._defined(metric).items()}
+        gaps = {part: own.gap(strategy, versus, metric) for part, own in self.defined(metric).items()}
         direction = METRICS[metric].direction
         return PartGaps(
             pooled=self.gap(strategy, versus, metric),
@@ -138,7 +138,8 @@ class PooledSample(Sample):
         """Each part meets its own benchmark."""
         return None
 
-    def _defined(self, metric: str) -> dict[str, Sample]:
+    def defined(self, metric: str) -> dict[str, Sample]:
+        """The parts that a figure on this metric is a mean over."""
         return {
             part: own
             for part, own in self.parts.items()

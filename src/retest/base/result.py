@@ -5,15 +5,17 @@ import math
 from functools import cached_property
 from typing import TYPE_CHECKING, Annotated, Any
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict
 
 from retest.base.files import Json
+from retest.base.words import opened
 
 if TYPE_CHECKING:
     import pandas as pd
 
 Number = Annotated[float, BeforeValidator(lambda value: math.nan if value is None else value)]
 """A figure that may be undefined: NaN in Python, and null in JSON."""
+Sentence = Annotated[str, AfterValidator(opened)]
 Bounds = tuple[Number, Number]
 NO_BOUNDS = (math.nan, math.nan)
 

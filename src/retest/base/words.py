@@ -25,3 +25,8 @@ def counted(number: int, noun: str) -> str:
 def capital(text: str) -> str:
     """Unlike `str.capitalize`, it leaves the other letters alone."""
     return text[:1].upper() + text[1:]
+
+
+def opened(text: str) -> str:
+    """A sentence that may start with a title. Only "the" is raised: a name such as a2c keeps its case."""
+    return capital(text) if text.startswith("the ") else text

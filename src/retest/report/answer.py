@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from retest.analysis.results.summary import Summary
 from retest.analysis.verdicts.caveats import FEWEST_RUNS
 from retest.analysis.verdicts.results import DOES_NOT_HOLD, INCONCLUSIVE, NOT_APPLICABLE, PARTLY, ClaimResult
-from retest.base.words import capital, counted
+from retest.base.words import capital, counted, opened
 from retest.report import formats as f
 from retest.report.tables.claims import printed
 from retest.stats.metrics import METRICS
@@ -68,10 +68,17 @@ def answer(summary: Summary, claims: int = 1) -> Answer:
         verdict += f" {'to' if claim.verdict == DOES_NOT_HOLD else 'on'} our data, which are not the paper's"
     figures, part = _figures(summary, claim), _part_that_holds(claim)
     found = f"{verdict}: {part}. {capital(figures)}." if part else f"{verdict}: {figures}."
-    return Answer(claimed, found, f"{_baseline(summary, claim)} {_others(summary, claim)}".strip())
+    return Answer(claimed, found, f"{opened(_baseline(summary, claim))} {_others(summary, claim)}".strip())
 
 
 def _part_that_holds(claim: ClaimResult) -> str:
+    if claim.verdict == PARTLY != claim.cell.verdict and claim.readings:
+        # The findings then speak of another reading than the figures that follow.
+        waiting = any(math.isnan(reading.mean) for reading in claim.readings.curve)
+        if claim.depends_on or waiting:
+            return (
+                _PARTS["depends-on"] if claim.depends_on else "some ways to read the paper have yet to be run"
+            )
     kinds = {each.kind for each in claim.findings if each.short and claim.verdict == PARTLY}
     kinds &= _PARTS.keys() if claim.versus else {"depends-on", "lucky", "near"}
     return next((text for kind, text in _PARTS.items() if kind in kinds), "")

@@ -174,7 +174,7 @@ def _causes(summary: Summary, claim: ClaimResult) -> list[tuple[Explained, Expla
 def _why(summary: Summary, claims: list[ClaimResult], most: int) -> dict[str, list[str]]:
     """Each claim's reasons and its `most` largest causes, every sentence once, with its claims' labels."""
     said: list[tuple[str, str]] = []
-    worded: dict[tuple[str, str], str] = {}
+    worded: dict[tuple[str, str, str | None], str] = {}
     needed = {text for claim in claims for text in _reasons(summary, claim, claim is claims[0])}
     for claim in claims:
         said += [(text, claim.label) for text in _reasons(summary, claim, False) if text in needed]
@@ -182,7 +182,7 @@ def _why(summary: Summary, claims: list[ClaimResult], most: int) -> dict[str, li
         for (gap, each), *alike in list(causes.values())[:most]:
             others = f.listed(f.title(summary.setups[gap.setup], other.strategy) for other, _ in alike)
             text = each.plain + f" This matters for {others} too." * bool(alike)
-            said.append((worded.setdefault((each.cause, gap.strategy), text), claim.label))
+            said.append((worded.setdefault((each.cause, gap.strategy, gap.part), text), claim.label))
     by_claims = f.grouped(
         ("\n".join(dict.fromkeys(labels)), text) for text, labels in f.grouped(said).items()
     )
@@ -239,12 +239,12 @@ def _page(summary: Summary, rows: int, causes: int, lacks: int, assumed: int) ->
     said = {*warnings, *(step for step, text in steps.items() if text in lacked[:lacks])}
     # Against a second rival, a cause is the same cause.
     alike = f.grouped(
-        (f"{each.cause} {gap.strategy} {gap.metric}", each)
+        (f"{each.cause} {gap.strategy} {gap.metric} {gap.part}", (gap, each))
         for claim in leading
         for gap, each in _causes(summary, claim)
     )
-    explained = {found[0].sentence: found[0].cause for found in alike.values()}
-    later = f.grouped((cause, text) for text, cause in explained.items() if text not in " ".join(why))
+    explained = {each.sentence: (each.cause, gap.part) for (gap, each), *_ in alike.values()}
+    later = f.grouped((about, text) for text, about in explained.items() if text not in " ".join(why))
     return FirstPage(
         answer=answer(summary, rows),
         lacked=lacked[:lacks],
@@ -260,9 +260,11 @@ def _page(summary: Summary, rows: int, causes: int, lacks: int, assumed: int) ->
             for each in [each for each in claim.findings if each.kind == "depends-on"][: causes or 1]
         ),
         assumed=[f"“{name}”" for name in summary.assumed][:assumed],
-        contested=contested(summary, claims) if assumed else "",
+        contested=contested(summary, claims) if causes or rows > 1 else "",
         discrepancy=next(iter(summary.discrepancies), None) if assumed == _ROOMS[0][-1] else None,
-        later_explanations=[_said_once(texts) for texts in later.values()],
+        later_explanations=[
+            f"In part {part}: " * bool(part) + _said_once(texts) for (_, part), texts in later.items()
+        ],
         explained=list(explained),
         later_lacked=lacked[lacks : len(summary.lacked)],
         later_steps=[

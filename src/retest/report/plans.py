@@ -35,7 +35,6 @@ def describe_setup(setup: Setup) -> str:
     if setup.prices:
         assets = f" ({counted(len(setup.tickers), 'asset')})" if setup.tickers else ""
         parts.append(f"Prices: {setup.prices}{assets}.")
-    parts += [f"Parts: {f.listed(setup.parts)}."] * bool(setup.parts)
     for name, spans in (
         ("Training", [setup.train]),
         ("Validation", setup.validation),
@@ -50,6 +49,9 @@ def describe_setup(setup: Setup) -> str:
     rate = setup.risk_free
     source = f.percent(rate) if isinstance(rate, int | float) else f"{rate.column} in {rate.data}"
     parts.append(f"Risk-free rate: {source}.")
+    if setup.parts:
+        titles = (f.titled(name, changes.title) for name, changes in setup.parts.items())
+        parts.append(f"Its parts, each with its own changes to that: {f.listed(titles)}.")
     if setup.periods_per_year and (reason := setup.periods_per_year_reason):
         parts.append(
             f"The plan sets {setup.periods_per_year:g} periods a year. Its reason: {f.sentence(reason)}"

@@ -84,7 +84,7 @@ def test_readings_unlike_the_paper_are_left_out():
 def test_no_claim_fails_if_every_reading_is_unlike_the_paper():
     found = study((0.2,) * 4, (1.1,) * 4)
     assert (found["figure"].verdict, found["cost"].verdict) == ("inconclusive", "does-not-hold")
-    assert "the total cost of our ppo is 110.0% where the paper prints 70%" in found["figure"].short
+    assert "our total cost for ppo is 110.0% where the paper prints 70%" in found["figure"].short
 
 
 @pytest.mark.parametrize(
@@ -161,3 +161,25 @@ def test_a_reading_that_is_undecided_only_for_its_fewer_seeds_changes_no_verdict
     found = judged([FIGURE], runs, {"main": MAIN}, readings={"fee": FEE})["figure"]
     assert (MARKS[found.cell.verdict], MARKS[found.verdict], found.depends_on) == ("✗", "?", depends)
     assert ("other readings lack runs" in found.short) == (not depends)
+
+
+def test_a_reading_that_leaves_the_curves_as_they_were_has_no_vote():
+    """The figure is typical of our reading, and takes a lucky run in two others."""
+    noise = market()
+    noise = (noise - noise.mean()) / noise.std(ddof=1)
+
+    def runs(setup, sharpes):
+        returns = [0.01 * (noise + sharpe / 252**0.5) for sharpe in sharpes]
+        return [curve_run("ppo", seed, own, setup) for seed, own in enumerate(returns)]
+
+    usual, poor = [1.1, 1.2, 1.3, 1.4, 1.5], np.array([0.5, 0.7, 0.9, 1.1, 1.4])
+    every = [*runs("main", usual), *runs("main+bound-b1", poor), *runs("main+bound-b2", poor + 0.01)]
+    claims = [claim("figure", "reaches", strategy="ppo", printed="1.30")]
+
+    def with_a_fourth(sharpes):
+        fourth = runs("main+bound-b3", sharpes)
+        found = judged(claims, [*every, *fourth], {"main": MAIN}, readings={"bound": BOUND})["figure"]
+        return MARKS[found.verdict], len(found.readings.curve)
+
+    assert with_a_fourth(usual) == ("◐", 3)
+    assert with_a_fourth(np.array(usual) + 0.01) == ("✓", 4)

@@ -42,7 +42,7 @@ def explain(
     found = []
     for (setup, part, name, rival, metric), own in alike.items():
         claim = max(own, key=lambda claim: claim.claimed is not None)
-        runs = setups[setup].in_part(part) if part else setups[setup]
+        runs = setups[setup].named(part) if part else setups[setup]
         keys = (RunKey(setup, peer, part=part or "") for peer in peers(runs, name))
         random = {key.strategy: facts for key in keys if (facts := evidence.facts(key, RandomPortfolios))}
         matchup = Matchup(claim, name, rival, METRICS[metric], runs, setups, random)

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from retest.analysis.evidence import SetupEvidence
 from retest.analysis.explanations.results import Explanation, RandomPortfolios
+from retest.analysis.parts import PooledSample
 from retest.analysis.sample import Sample
 from retest.analysis.verdicts.results import ClaimResult
 from retest.stats.curves import NO_SPREAD, Curves
@@ -74,9 +75,9 @@ class Matchup:
 
     @cached_property
     def by_part(self) -> list[tuple[Curves, Curves]]:
-        """Ours and the rival's curves in each part, or once without parts; empty if any is lacking."""
-        names = self.strategy, self.versus
-        samples = [self.evidence.sample(*names, part=part) for part in self.evidence.parts] or [self.sample]
+        """Ours and the rival's curves in each part that counts, or once; empty if any is lacking."""
+        whole = self.sample
+        samples = whole.defined(self.metric.name).values() if isinstance(whole, PooledSample) else [whole]
         pairs = [(own.curves(self.strategy), self._rival_in(own)) for own in samples]
         found = [(ours, rival) for ours, rival in pairs if ours and rival and self.metric.comes_from(ours)]
         return found if len(found) == len(pairs) else []

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from pydantic import Field
 
-from retest.base.result import Number, Result
+from retest.base.result import Number, Result, Sentence
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -18,8 +18,8 @@ class Explanation(Result):
     share: Number
     """How much of the gap it accounts for, from 0 to 1."""
     matters: bool
-    sentence: str
-    plain: str = ""
+    sentence: Sentence
+    plain: Sentence = ""
     """For a first page: often the sentence itself, and empty where only a specialist could weigh it."""
     figures: dict[str, Number] = Field(default_factory=dict)
 

@@ -1,7 +1,7 @@
 """Every claim of a study: its cell in each setup, and its overall verdict."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from retest.analysis.evidence import SetupEvidence
@@ -139,10 +139,25 @@ def _completed(
     return replace(own, runs=runs, setup=own.setup.model_copy(update={"strategies": entries}))
 
 
+def _results(kind: ClaimKind, judge: SetupJudge, facts: Facts) -> set[Hashable]:
+    """The curves and figures of the claim's strategies; empty unless all have curves to show a repeat."""
+    claim, found = kind.claim, set[Hashable]()
+    evidence = judge.evidence.named(claim.part) if claim.part and judge.evidence.parts else judge.evidence
+    for name in (name for name in claim.names if not evidence.is_zero(name)):
+        runs, side = evidence.finished(name), facts.sides[name]
+        curves = [
+            (run.key.part, run.key.seed, hash(run.equity.tobytes())) for run in runs if run.equity is not None
+        ]
+        if not runs or len(curves) < len(runs):
+            return set()
+        found |= {(name, each) for each in (*curves, *zip(side.seeds, map(repr, side.values), strict=False))}
+    return found
+
+
 def _readings(
     own: SetupJudge, evidence: Mapping[str, SetupEvidence], checks: Mapping[str, ClaimKind]
 ) -> dict[str, list[ReadingVerdict]]:
-    """By claim, each reading that bears on it, the plan's own first."""
+    """By claim, each reading that bears on it, the plan's own first. One that repeats another has no vote."""
     plan, kinds = own.evidence.plan, list(filter(own.applies, own.kinds))
     answers = {name: s.reading.answers if s.reading else {} for name, s in plan.readings_of(own.name).items()}
     names = {frozenset(given.items()): name for name, given in answers.items()}
@@ -151,11 +166,18 @@ def _readings(
         return all(any(_covers(plan.readings[q], s) for s in kind.claim.names) for q in answers[name])
 
     facts = {kind.claim.id: dict[str, Facts]() for kind in kinds}
+    voting = {kind.claim.id: dict[str, set[Hashable]]() for kind in kinds}
     for name, given in answers.items():
         judge = replace(own, evidence=_completed(name, names, evidence), parent=own) if given else own
         for kind in filter(judge.applies, kinds):
-            if bears_on(kind, name) or kind.claim.id in checks:
-                facts[kind.claim.id][name] = judge.facts(kind, ensemble=plan.rule == "best-seed")
+            claim, bears = kind.claim.id, bears_on(kind, name)
+            if bears or claim in checks:
+                own_facts = judge.facts(kind, ensemble=plan.rule == "best-seed")
+                results = _results(kind, judge, own_facts)
+                if bears and not (results and any(results <= each for each in voting[claim].values())):
+                    voting[claim][name] = results
+                if name in voting[claim] or claim in checks:
+                    facts[claim][name] = own_facts
     readings: dict[str, dict[str, ReadingVerdict]] = {}
     for kind in kinds:
         found = facts[kind.claim.id]
@@ -175,7 +197,7 @@ def _readings(
         kind.claim.id: [
             replace(reading, unlike=list(mismatches(kind, name)))
             for name, reading in readings[kind.claim.id].items()
-            if bears_on(kind, name)
+            if name in voting[kind.claim.id]
         ]
         for kind in kinds
     }

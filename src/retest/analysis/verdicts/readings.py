@@ -47,7 +47,7 @@ class Mismatch(NamedTuple):
         metric, printed = check.metric, check.claim.figure
         ours = beside(metric, mean, printed) if printed else metric.show(mean)
         theirs = f" where the paper prints {shown(metric, printed)}" if printed else ""
-        return cls(check.claim.id, f"the {metric.label} of our {title} is {ours}{theirs}")
+        return cls(check.claim.id, f"our {metric.label} for {title} is {ours}{theirs}")
 
     def finding(self, start: str) -> Finding:
         """That our version differs from the paper's, and how."""

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Literal
 
 from pydantic import Field, computed_field
 
-from retest.base.result import NO_BOUNDS, Bounds, Number, Result
+from retest.base.result import NO_BOUNDS, Bounds, Number, Result, Sentence
 from retest.stats.power import Detectable
 
 if TYPE_CHECKING:
@@ -25,8 +25,8 @@ class Finding(Result):
     """One fact behind a verdict, with every wording of it."""
 
     kind: str
-    long: str
-    short: str = ""
+    long: Sentence
+    short: Sentence = ""
     """For a first page: no jargon, and empty where the figures beside it say as much."""
     advice: str = ""
     """What would settle or change the verdict."""
@@ -190,7 +190,7 @@ class ClaimResult(Verdict):
     statement: str
     source: str
     quote: str | None = None
-    label: str
+    label: Sentence
     """The claim in a few words, such as "PPO beats 1/N on Sharpe ratio"."""
     strategy: str | None = None
     strategies: tuple[str, ...]

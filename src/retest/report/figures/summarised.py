@@ -8,6 +8,7 @@ from retest.analysis.evidence import SetupEvidence
 from retest.analysis.results.estimates import Estimate
 from retest.analysis.results.summary import Summary
 from retest.analysis.verdicts.results import NOT_APPLICABLE, ClaimResult
+from retest.base.words import opened
 from retest.report import formats as f
 from retest.report.answer import leading_claims
 from retest.report.charts import (
@@ -140,7 +141,7 @@ def forest(summary: Summary, name: str, file: str = "forest.png") -> Figure | No
             rows = [DotRow(label, rounded(gap.estimate), rounded(gap.interval), []) for label, gap in named]
             rival = f.title(setup, setup.benchmark or "")
             where = f"In setup {name}, " * (file != "forest.png")
-            lead = f"{where}{entry.title} leads {rival} in {gaps.leads} of {len(gaps.parts)}."
+            lead = opened(f"{where}{entry.title} leads {rival} in {gaps.leads} of {len(gaps.parts)} parts.")
             caption = f"{lead} Intervals are at 95%.{first_of(_MOST_PARTS, len(gaps.parts), 'parts')}"
             panel = Dots(f"Gap in {f.label(metric)}", METRICS[metric].unit == "percent", rows, of_gaps=True)
             return Figure(file, f"Forest plot of {entry.title} against {rival}.", caption, DotChart([panel]))

@@ -130,13 +130,14 @@ def spreads(claims: Iterable[ClaimResult]) -> ReportTable:
         {
             "Claim": claim.label + " (the gap)" * (claim.cell.measures == "gap"),
             "Readings": str(len(found.curve)),
-            "Lowest": f.show(found.curve[0].mean, claim.metric),
-            "Highest": f.show(found.curve[-1].mean, claim.metric),
+            "Lowest": f.show(ran[0], claim.metric),
+            "Highest": f.show(ran[-1], claim.metric),
             "sd between readings": f.show(found.sd_between_readings, claim.metric),
             "sd between seeds": f.show(found.sd_between_seeds, claim.metric),
         }
         for claim in claims
-        if (found := claim.readings) and found.curve
+        if (found := claim.readings)
+        and (ran := [each.mean for each in found.curve if math.isfinite(each.mean)])
     )
 
 

@@ -30,6 +30,7 @@ class Tables:
     audit: ReportTable
     audit_context: ReportTable
     overview: ReportTable
+    by_part: ReportTable
     results: dict[str, ReportTable]
     """By metric."""
     cash_days: ReportTable
@@ -63,6 +64,7 @@ def build_tables(summary: Summary, printed: Claims, shown: int) -> Tables:
         overview=results.overview(
             summary.setups[featured], printed, list(dict.fromkeys([*HEADLINE, *(c.metric for c in leading)]))
         ),
+        by_part=results.by_part(summary.setups[featured], printed, leading),
         results={m: results.by_setup(summary, printed, m) for m in results.featured_metrics(summary)},
         cash_days=results.cash_days(summary),
         pool=results.pooled(summary, featured),

@@ -1,15 +1,17 @@
 """Tables of results: one setup at a glance, and the setups side by side."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from retest.analysis.explanations.results import Explained
 from retest.analysis.results.estimates import Estimate
 from retest.analysis.results.setups import Contrast, RankedRun, SetupResult
 from retest.analysis.results.summary import Summary
+from retest.analysis.verdicts.results import ClaimResult
 from retest.base.words import capital
 from retest.report import formats as f
 from retest.report.tabular import ReportTable, Row
 from retest.spec.claims import Claims
+from retest.spec.printed import Printed
 from retest.stats.metrics import HEADLINE
 
 
@@ -35,16 +37,36 @@ def _printed(claims: Claims, strategy: str, metric: str) -> str:
     return f.printed(figure.text, figure.value, metric) if figure else f.MISSING
 
 
+def _in_brackets(figure: Printed | None, metric: str) -> str:
+    return f" ({f.show(figure.value, metric)})" if figure else ""
+
+
 def overview(setup: SetupResult, claims: Claims, metrics: list[str]) -> ReportTable:
     """Each strategy's runs and figures, with the paper's in brackets."""
 
     def cell(name: str, metric: str) -> str:
-        figure = claims.printed(name, metric)
-        theirs = f" ({f.show(figure.value, metric)})" if figure else ""
+        theirs = _in_brackets(claims.printed(name, metric), metric)
         return spread(setup.strategies[name].metrics.get(metric), metric) + theirs
 
     return ReportTable.of(
         {"Strategy": entry.title, "Runs": str(entry.finished), **{heading(m): cell(name, m) for m in metrics}}
+        for name, entry in setup.strategies.items()
+        if entry.finished
+    )
+
+
+def by_part(setup: SetupResult, claims: Claims, leading: Sequence[ClaimResult]) -> ReportTable:
+    """Each strategy's mean in the parts that the claims name, if all name one; the paper's is in brackets."""
+    columns = dict.fromkeys((claim.part or "", claim.metric) for claim in leading)
+    if not all(part in setup.parts for part, _ in columns):
+        return ReportTable([], [])
+
+    def cell(name: str, part: str, metric: str) -> str:
+        mean = setup.strategies[name].parts.get(part, {}).get(metric)
+        return f.show(mean, metric) + _in_brackets(claims.printed(name, metric, part), metric)
+
+    return ReportTable.of(
+        {"Strategy": entry.title, **{f"{heading(m)}, {part}": cell(name, part, m) for part, m in columns}}
         for name, entry in setup.strategies.items()
         if entry.finished
     )

@@ -6,6 +6,7 @@ from retest.analysis.verdicts.facts import Facts, Pair
 from retest.analysis.verdicts.figure import Reach
 from retest.analysis.verdicts.kinds.kind import ClaimKind, FigureOf
 from retest.analysis.verdicts.results import DOES_NOT_HOLD, HOLDS, PARTLY, Verdict
+from retest.base.words import opened
 
 
 class Reaches(ClaimKind):
@@ -25,7 +26,7 @@ class Reaches(ClaimKind):
         outcome, findings = figure.outcome, [figure.finding()]
         if edge and outcome == DOES_NOT_HOLD and edge.ahead and edge.lead.mean > edge.tolerance:
             # The authors are owed the part of the claim that does come back.
-            short = "{} still led {} in this period.".format(*facts.titles(edge.pair))
+            short = opened("{} still led {} in this period.".format(*facts.titles(edge.pair)))
             findings.append(edge.on_this_window().quiet().model_copy(update={"short": short, "question": ""}))
         if edge and edge.claimed > figure.printed.precision and edge.trailed:
             first = findings[0] if outcome == DOES_NOT_HOLD else findings[0].quiet()
