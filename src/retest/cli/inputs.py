@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 app = typer.Typer()
 
 _FOR_CURVES = ("columns", "baseline_column", "returns", "join", "seams", "start", "end", "dates")
+_ONLY_FOR_CURVES = (*_FOR_CURVES, "near_one")
 _DECISIONS: tuple["DecisionKind", ...] = ("weights", "signals", "positions", "scores")
 
 
@@ -66,6 +67,7 @@ def import_(
     ] = None,
     map: read.Map = None,
     unit: read.Unit = None,
+    near_one: read.NearOne = None,
     time_zone: read.TimeZone = None,
     decimal: read.Decimal = None,
     date_order: read.DateOrder = None,
@@ -88,14 +90,14 @@ def import_(
     kinds = [kind for kind in _DECISIONS if context.params[kind]]
     if metrics:
         read.refuse_unused(
-            context, "to --metrics", (*_FOR_CURVES, *_DECISIONS, "baseline", "seeds", "decided")
+            context, "to --metrics", (*_ONLY_FOR_CURVES, *_DECISIONS, "baseline", "seeds", "decided")
         )
         chosen = {"setup": setup, "part": part, "strategy": strategy, "replace": replace}
         done = import_metrics(found, study, read.only_file(files), spelling=spelling, **chosen)
     elif kinds:
         from retest.runner.traded import import_decisions
 
-        read.refuse_unused(context, f"to --{kinds[0]}", (*_FOR_CURVES, *kinds[1:], "baseline"))
+        read.refuse_unused(context, f"to --{kinds[0]}", (*_ONLY_FOR_CURVES, *kinds[1:], "baseline"))
         if strategy is None:
             raise BadInput(f"Say whose {kinds[0]} these are with --strategy.")
         place = found, study, setup, strategy
@@ -149,6 +151,7 @@ def compare(
     as_json: JsonOption = False,
     map: read.Map = None,
     unit: read.Unit = None,
+    near_one: read.NearOne = None,
     time_zone: read.TimeZone = None,
     decimal: read.Decimal = None,
     date_order: read.DateOrder = None,
@@ -169,7 +172,7 @@ def compare(
 
     result: comparing.CurveComparison | comparing.MetricsComparison
     if metrics:
-        unused = (*_FOR_CURVES, "part", "periods_per_year", "risk_free", "resamples", "bootstrap_seed")
+        unused = (*_ONLY_FOR_CURVES, "part", "periods_per_year", "risk_free", "resamples", "bootstrap_seed")
         read.refuse_unused(context, "to --metrics", unused)
         result = comparing.compare_metrics(
             read.only_file(files), baseline, read.spelling(context), metric=metric

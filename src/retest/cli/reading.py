@@ -74,6 +74,10 @@ TimeZone = Annotated[
     str | None, typer.Option(metavar="ZONE", help="The market's, such as Asia/Tokyo, for Unix and UTC times.")
 ]
 Unit = Annotated[Literal["percent", "fraction"] | None, typer.Option(help="Of figures without a % sign.")]
+NearOne = Annotated[
+    Literal["equity", "growth"] | None,
+    typer.Option(help="Values near 1 under an unknown name: the account, or each period's 1 + return."),
+]
 Map = Annotated[
     list[str] | None,
     typer.Option(

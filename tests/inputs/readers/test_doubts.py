@@ -8,7 +8,7 @@ import pytest
 from retest.base.timeline import Timeline
 from retest.compare import compare
 from retest.errors import BadInput
-from retest.inputs.readers import Spelling, read_decisions, read_metrics
+from retest.inputs.readers import Spelling, read_dated, read_decisions, read_metrics
 from retest.inputs.readers.printed import read_printed
 
 DAYS = pd.bdate_range("2021-01-04", periods=121)
@@ -207,3 +207,68 @@ def test_a_printed_figure_keeps_its_own_digits_and_scale(tmp_path, text, right):
 def test_what_is_no_table_is_named(given):
     with pytest.raises(BadInput, match=f"{type(given).__name__} is not a table"):
         compare(given)
+
+
+@pytest.mark.parametrize(
+    "factors",
+    [1 + RETURNS, np.r_[np.nan, 1 + RETURNS], np.r_[1, 1 + RETURNS], 1 + RETURNS[:4]],
+    ids=["all", "empty first", "one first", "few"],
+)
+def test_growth_factors_under_an_unknown_name_are_asked_about(factors):
+    table = dated({"seed_0": factors})
+    with pytest.raises(BadInput, match="--near-one growth"):
+        total(table)
+    assert total(table, near_one="growth") == pytest.approx(np.nanprod(factors) - 1)
+
+
+def test_an_account_near_one_is_asked_about_only_where_it_could_be_growth_factors():
+    for values in (GROWTH, GROWTH[1:], GROWTH[:4]):
+        assert total(dated({"ppo": values})) == pytest.approx(values[-1] / values[0] - 1)
+    factors = 1 + RETURNS
+    for name, options in [("ppo", {"near_one": "equity"}), ("nav", {}), ("x", {"map": {"equity": "x"}})]:
+        assert total(dated({name: factors}), **options) == pytest.approx(factors[-1] / factors[0] - 1)
+    with pytest.raises(BadInput, match="running total"):
+        total(dated({"ppo": GROWTH}), near_one="growth")
+    beside = compare(dated({"ppo": factors}), dated({"dji": 100 * GROWTH}), near_one="growth")
+    assert beside.baseline.total_return == pytest.approx(GROWTH[-1] - 1)
+
+
+def test_models_of_one_strategy_are_not_its_seeds():
+    models = ["mlp", "mlp", "lstm", "lstm", ""]
+    table = pd.DataFrame({"strategy": [*["ppo"] * 4, "index"], "model": models, "sharpe": range(5)})
+
+    def strategies(table, **spelling):
+        return [row.strategy for row in read_metrics(table, Spelling(**spelling))[0]]
+
+    apart = ["ppo_mlp", "ppo_mlp", "ppo_lstm", "ppo_lstm", "index"]
+    assert strategies(table) == strategies(table.assign(seed=[0, 1, 0, 1, 0])) == apart
+    assert strategies(table.assign(seed=range(5))) == apart
+    for pooled in (
+        strategies(table, map={"strategy": "strategy"}),
+        strategies(table.assign(window=["a", "a", "b", "b", "a"])),
+        strategies(table.assign(seed=range(5), model=[f"saved_{n}.zip" for n in range(5)])),
+    ):
+        assert pooled == table.strategy.tolist()
+
+    curves = {("ppo", model, n): dated({"equity": GROWTH ** (n + 1)}) for n, model in enumerate(models[:4])}
+    long = pd.concat(curves, names=["strategy", "model", "seed"])
+    with pytest.raises(BadInput, match="curves of 'ppo_lstm', 'ppo_mlp'"):
+        compare(long)
+    assert len(compare(long, columns="ppo_mlp").runs) == 2
+
+
+def test_a_sheet_needs_a_workbook_among_the_files(tmp_path):
+    table, spelling = dated({"close": GROWTH, "sharpe": 1, "weight": 1}), Spelling(sheet="ppo")
+    table[["close"]].to_excel(book := tmp_path / "runs.xlsx", sheet_name="ppo")
+    table[["close"]].to_csv(index := tmp_path / "index.csv")
+    table.to_csv(path := tmp_path / "table.csv")
+    for read in (
+        lambda: compare(index, sheet="ppo"),
+        lambda: read_metrics(path, spelling),
+        lambda: read_decisions(path, "weights", spelling),
+        lambda: read_dated([path], spelling),
+        lambda: read_printed(path, spelling),
+    ):
+        with pytest.raises(BadInput, match=r"is no workbook.*--sheet"):
+            read()
+    assert compare(book, index, sheet="ppo").baseline.total_return == pytest.approx(GROWTH[-1] - 1)

@@ -96,10 +96,9 @@ def _groups(
 ) -> list[Group]:
     if strategy is None and seed is None and not parts:
         return [Group("", "", "", np.arange(len(table.rows)))]
-    (strategies, strategy_names), (seeds, seed_names) = (
-        (np.zeros(len(table.rows), np.intp), [""]) if column is None else table.labels(column)
-        for column in (strategy, seed)
-    )
+    unnamed = np.zeros(len(table.rows), np.intp), [""]
+    strategies, strategy_names = table.strategies(strategy, seed, parts) if strategy else unnamed
+    seeds, seed_names = table.labels(seed) if seed else unnamed
     in_part, part_names = table.parts(parts)
     codes = (in_part * len(strategy_names) + strategies) * len(seed_names) + seeds
     order = np.argsort(codes, kind="stable")

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from retest.inputs.readers import names
+from retest.inputs.readers.options import Unit
 from retest.inputs.readers.table import Column, RawTable
 from retest.stats.curves import Floats
 
@@ -31,12 +32,13 @@ class Contents(StrEnum):
     EQUITY = "equity"
     RETURNS = "returns"
     LOG_RETURNS = "log returns"
+    GROWTH = "growth factors"
     CUMULATIVE = "cumulative returns"
     CUMULATIVE_LOG = "cumulative log returns"
 
     @property
     def per_period(self) -> bool:
-        return self in (Contents.RETURNS, Contents.LOG_RETURNS)
+        return self in (Contents.RETURNS, Contents.LOG_RETURNS, Contents.GROWTH)
 
 
 def names_returns(key: str) -> bool:
@@ -66,10 +68,33 @@ def contents_of(table: RawTable, column: Column, returns: bool) -> Contents:
             f"{column.name!r} is a gain or loss, not the account's value. Add the capital to it; "
             "or give --returns if it holds returns, or --map equity=COLUMN if it is the value."
         )
+    if table.spelling.near_one == "growth" and not _names_level(column) and _near_one(table.numbers(column)):
+        return Contents.GROWTH
     if returns and (key in names.EQUITY or key in names.PRICE_FIELD):
         values = table.numbers(column)
         returns = not column.mapped and (not (np.abs(values) >= 1).any() or bool(_revives(values).any()))
     return Contents.RETURNS if returns else Contents.EQUITY
+
+
+def _names_level(column: Column) -> bool:
+    return column.mapped or column.key in names.EQUITY or column.key in names.PRICE_FIELD
+
+
+def _near_one(values: Floats) -> bool:
+    return not np.isnan(values).all() and bool(np.nanmedian(np.abs(values - 1)) < _LARGE_MOVE)
+
+
+def _may_be_growth(values: Floats) -> bool:
+    """An account drifts further from 1 than it moves in a period; growth factors do not.
+
+    A few values cannot show that, but an account so near 1 would start at 1.
+    """
+    values = values[~np.isnan(values)]
+    if not _near_one(values):
+        return False
+    if len(values) < _FEWEST_TO_TELL:
+        return bool(values[0] != 1)
+    return bool(np.sum(np.diff(values) ** 2) > np.sum((values - 1) ** 2))
 
 
 def _revives(values: Floats) -> NDArray[np.bool_]:
@@ -82,8 +107,12 @@ class Values:
 
     def __init__(self, table: RawTable, column: Column, returns: bool) -> None:
         self.table, self.column, self.contents = table, column, contents_of(table, column, returns)
-        self.unit = None if self.contents is Contents.EQUITY else table.unit_of(column)
-        self.numbers = table.numbers(column, percent=self.unit == "percent")
+        self.unit: Unit | None
+        if self.contents is Contents.GROWTH:
+            self.unit, self.numbers = "fraction", table.numbers(column) - 1
+        else:
+            self.unit = None if self.contents is Contents.EQUITY else table.unit_of(column)
+            self.numbers = table.numbers(column, percent=self.unit == "percent")
 
     def __str__(self) -> str:
         return self.contents + " in percent" * (self.unit == "percent")
@@ -116,6 +145,12 @@ class Values:
             if not values[0]:
                 self._require_unit(rows[1:], np.diff(values), periods_per_year)
             values -= values[0]
+        elif not (self.table.spelling.near_one or _names_level(self.column)):
+            problem = (
+                "starts values near 1, which may be each period's 1 + return or the account's value. "
+                "Say which: --near-one growth or --near-one equity."
+            )
+            self.refuse(rows, _may_be_growth(values), problem)
         with np.errstate(over="ignore", invalid="ignore"):
             if self.contents in (Contents.LOG_RETURNS, Contents.CUMULATIVE_LOG):
                 values = np.exp(values.cumsum() if self.contents.per_period else values)

@@ -17,7 +17,7 @@ from retest.inputs.readers.choice import choose
 from retest.inputs.readers.contents import names_returns
 from retest.inputs.readers.curve import Curve, same_returns
 from retest.inputs.readers.flows import is_flow
-from retest.inputs.readers.grid import as_sources, path_of
+from retest.inputs.readers.grid import as_sources, path_of, refuse_unused_sheet
 from retest.inputs.readers.joining import join
 from retest.inputs.readers.opening import read_table, refuse_unused_map
 from retest.inputs.readers.options import CurveOptions, Source
@@ -127,6 +127,7 @@ def _check(sources: list[Source], options: CurveOptions, baseline: "Source | Non
     if not sources:
         raise BadInput("No file was given. Name at least one file of curves.")
     _refuse_many(len(sources))
+    refuse_unused_sheet(options.spelling, *sources, baseline, options.dates)
     for name in options.spelling.map:
         if name not in _FIELDS and not names_returns(name) and not is_flow(name):
             raise BadInput(

@@ -13,6 +13,7 @@ from retest.base.timeline import Stamps
 from retest.base.words import quoted
 from retest.errors import BadInput
 from retest.inputs.readers import bars, names
+from retest.inputs.readers.grid import refuse_unused_sheet
 from retest.inputs.readers.opening import read_table
 from retest.inputs.readers.options import Source, Spelling
 from retest.inputs.readers.table import Column, RawTable
@@ -34,6 +35,7 @@ def read_dated(
     """Prices or other dated columns. With `wide`, each column holds the closes of the ticker it names."""
     if not sources:
         raise BadInput("No file was given. Name at least one file of prices or dated columns.")
+    refuse_unused_sheet(spelling, *sources)
     frames, readings, paths, zones = [], [], [], []
     for source in sources:
         table = read_table(source, spelling)

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from retest.base.words import quoted
 from retest.errors import BadInput
 from retest.inputs.readers import layout, names
+from retest.inputs.readers.grid import refuse_unused_sheet
 from retest.inputs.readers.numbers import MISSING
 from retest.inputs.readers.opening import read_table
 from retest.inputs.readers.options import Source, Spelling
@@ -37,6 +38,7 @@ def read_decisions(source: Source, kind: DecisionKind, spelling: Spelling | None
     that a moment's weights or positions leave out is not held. A table that names no ticker gives one
     column, named "".
     """
+    refuse_unused_sheet(spelling, source)
     table = read_table(source, spelling)
     known = ("date", "time", "ticker", *_NAMES[kind])
     if unknown := [name for name in table.spelling.map if name not in known]:

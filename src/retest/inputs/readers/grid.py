@@ -32,6 +32,7 @@ _DECOMPRESSORS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.o
 _SEPARATORS = {"tab": "\t", "semicolon": ";", "bar": "|", "comma": ","}
 _NO_DELIMITER = "\x1f"
 _FORMATS = "CSV or TSV (also .gz, .bz2, .xz), .xlsx or .parquet"
+_WORKBOOKS = (".xlsx", ".xlsm")
 _SAMPLE_LINES = 40
 _SAMPLE_WIDTH = 2000
 _BATCH_ROWS = 256
@@ -73,6 +74,13 @@ def as_sources(given: "Source | Iterable[Source]") -> list[Source]:
     return sources
 
 
+def refuse_unused_sheet(spelling: Spelling | None, *sources: "Source | None") -> None:
+    """Of the tables that are read together, one must be a workbook if a sheet is named."""
+    paths = [path_of(source) for source in sources if source is not None]
+    if spelling and spelling.sheet and not any(path.suffix.lower() in _WORKBOOKS for path in paths):
+        raise BadInput(f"{paths[0]}: is no workbook, so it has no sheets. Leave out --sheet.")
+
+
 def read_grids(source: Source, spelling: Spelling) -> list[RawGrid]:
     """One grid; or of a workbook, the sheet that is named or else each visible one."""
     path = path_of(source)
@@ -83,7 +91,7 @@ def read_grids(source: Source, spelling: Spelling) -> list[RawGrid]:
         raise BadInput(f"{path}: {suffix} files are not read. Save the table as {_FORMATS}.")
     try:
         _refuse_above(path, path.stat().st_size, limits.MAX_TABLE_BYTES, "bytes")
-        if suffix in (".xlsx", ".xlsm"):
+        if suffix in _WORKBOOKS:
             return _workbook(path, spelling.sheet)
         return [_parquet(path) if suffix in (".parquet", ".pq") else _text(path, spelling)]
     except (BadInput, MemoryError):

@@ -12,6 +12,7 @@ from retest.base import limits
 from retest.base.words import listed, quoted
 from retest.errors import BadInput
 from retest.inputs.readers import names
+from retest.inputs.readers.grid import refuse_unused_sheet
 from retest.inputs.readers.metric_names import metric_of
 from retest.inputs.readers.numbers import MISSING
 from retest.inputs.readers.opening import read_table
@@ -69,6 +70,7 @@ def refuse_duplicate_rows(path: Path, rows: Sequence[MetricsRow]) -> None:
 
 def read_metrics(source: Source, spelling: Spelling | None = None) -> tuple[list[MetricsRow], str]:
     """The rows, and how the file was read."""
+    refuse_unused_sheet(spelling, source)
     table = read_table(source, spelling)
     if len(table.rows) > limits.MAX_RUNS:
         raise table.error(f"holds more than the limit of {limits.MAX_RUNS:,} runs. Split it.")
@@ -76,7 +78,11 @@ def read_metrics(source: Source, spelling: Spelling | None = None) -> tuple[list
     parts = table.part_columns()
     columns = _metric_columns(table, setup, strategy, seed, *parts)
     figures = {name: _figures(table, name, column) for name, column in columns.items()}
-    texts = _texts(table, setup), _texts(table, *parts), _texts(table, strategy)
+    strategies = _texts(table, strategy)
+    if strategy:
+        codes, labels = table.strategies(strategy, seed, [*filter(None, [setup]), *parts])
+        strategies = [labels[code] for code in codes]
+    texts = _texts(table, setup), _texts(table, *parts), strategies
     rows, seen = [], dict[object, int]()
     for n, label in enumerate(zip(*texts, _seeds(table, seed), strict=True)):
         known = {name: pairs[n] for name, pairs in figures.items() if not math.isnan(pairs[n][0])}

@@ -18,6 +18,7 @@ Separator = Literal["tab", "semicolon", "bar", "comma"]
 Unit = Literal["percent", "fraction"]
 DateOrder = Literal["day-first", "month-first"]
 Seams = Literal["shared", "separate"]
+NearOne = Literal["equity", "growth"]
 
 
 def _check_choices(options: object, **kinds: object) -> None:
@@ -43,9 +44,13 @@ class Spelling:
     """Of returns, weights and metrics that carry no % sign."""
     map: Mapping[str, str] = field(default_factory=dict)
     """For a field, such as `close`, the column that holds it: its name, or its position from 1."""
+    near_one: NearOne | None = None
+    """What a curve's values near 1 are, where no name says: the account, or each period's 1 + return."""
 
     def __post_init__(self) -> None:
-        _check_choices(self, decimal=DecimalMark, date_order=DateOrder, separator=Separator, unit=Unit)
+        _check_choices(
+            self, decimal=DecimalMark, date_order=DateOrder, separator=Separator, unit=Unit, near_one=NearOne
+        )
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ import pandas as pd
 
 from retest.base import limits
 from retest.errors import BadInput
-from retest.inputs.readers.grid import path_of, read_grids, read_text
+from retest.inputs.readers.grid import path_of, read_grids, read_text, refuse_unused_sheet
 from retest.inputs.readers.options import Source, Spelling
 
 Cells = list[list[str]]
@@ -51,6 +51,7 @@ _MARKS = re.compile(
 
 def read_cells(source: Source, spelling: Spelling) -> tuple[list[Cells], str]:
     """Each table's rows, without markup and with merged cells repeated; and the format in words."""
+    refuse_unused_sheet(spelling, source)
     path, text = path_of(source), ""
     if not isinstance(source, pd.DataFrame | pd.Series) and path.is_file():
         _refuse_above(path, path.stat().st_size, limits.MAX_PROTOCOL_BYTES, "bytes")

@@ -10,6 +10,7 @@ from functools import cached_property
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
@@ -151,6 +152,35 @@ class RawTable:
             own, labels = self.required_labels(column)
             pairs, codes = np.unique(codes * len(labels) + own, return_inverse=True)
             texts = [f"{texts[n // len(labels)]}_{labels[n % len(labels)]}".lstrip("_") for n in pairs]
+        return codes, texts
+
+    def strategies(
+        self, column: Column, seed: Column | None, places: Sequence[Column]
+    ) -> tuple[NDArray[np.intp], list[str]]:
+        """As `labels`. Where a second column such as `model` splits a strategy's runs, both name them.
+
+        It must vary within one of the `places`, and not merely give each seed a name of its own.
+        """
+        codes, texts = self.labels(column)
+        others = (self.label_column([name]) for name in names.STRATEGY if not column.mapped)
+        for other in (each for each in others if each and each is not column):
+            models, model_names = self.labels(other)
+            seeds = self.labels(seed)[0] if seed else 0
+            runs = pd.DataFrame({"of": codes, "in": self.parts(places)[0], "model": models, "seed": seeds})
+            grouped = runs.drop_duplicates().groupby(["of", "in"])
+            distinct = grouped.nunique()
+            is_split = (distinct["model"] > 1) & (distinct.min(axis=1) < grouped.size())
+            split = set(distinct.index[is_split].get_level_values("of"))
+            if split:
+                self.note(f"{other.name!r} tells strategies apart too, unless --map strategy=COLUMN is given")
+                pairs, at = np.unique(codes * len(model_names) + models, return_inverse=True)
+                joined = [
+                    f"{texts[own]}_{model_names[model]}".strip("_") if own in split else texts[own]
+                    for own, model in zip(*np.divmod(pairs, len(model_names)), strict=True)
+                ]
+                texts = list(dict.fromkeys(joined))
+                position = {text: n for n, text in enumerate(texts)}
+                codes = np.array([position[text] for text in joined])[at]
         return codes, texts
 
     def unit_of(self, column: Column) -> Unit | None:
