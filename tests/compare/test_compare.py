@@ -232,3 +232,12 @@ def test_total_returns_of_files_that_are_easily_misread(shared, monkeypatch, cap
     found = json.loads(command(capsys, "compare", *arguments.split(), "--json")[1])
     assert found["runs"][0]["total_return"] == pytest.approx(ours, abs=1e-6)
     assert theirs is None or found["baseline"]["total_return"] == pytest.approx(theirs, abs=1e-6)
+
+
+def test_a_failed_run_is_counted_apart_from_those_in_the_mean(tmp_path):
+    rows = "ppo,0,1,2\nppo,1,,\nppo,2,2,\nsac,0,,\nsac,1,,\nindex,,0.5,1\n"
+    found = compare_metrics(write(tmp_path, f"strategy,seed,sharpe,sortino\n{rows}"))
+    assert [(each.runs, each.failed) for each in found.strategies] == [(2, 1), (0, 2), (1, 0)]
+    assert found.to_frame().runs.tolist() == [2, 0, 1]
+    _, runs, sharpe, sortino, *_ = found.blocks()[1].rows[0]
+    assert (runs, sharpe[:4], sortino) == ("2 (1 more failed)", "1.50", "2.00 (1 run)")

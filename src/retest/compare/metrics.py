@@ -49,7 +49,8 @@ def compare_metrics(
                 setup=place[0],
                 part=place[1],
                 strategy=strategy,
-                runs=len(own),
+                runs=sum(bool(row.values) for row in own),
+                failed=sum(not row.values for row in own),
                 seeds={name: Estimate.of(_values(own, name)) for name in names},
                 versus=versus,
                 gap=None if versus is None else _gap(metric, own, groups[place, versus]),
@@ -72,7 +73,7 @@ def _groups(path: Path, rows: list[MetricsRow]) -> Groups:
         groups[(row.setup, row.part), row.strategy].append(row)
     for name, own in groups.items():
         # A baseline is often repeated beside every seed.
-        if len(groups) > 1 and all(row.values == own[0].values for row in own):
+        if len(groups) > 1 and own[0].values and all(row.values == own[0].values for row in own):
             groups[name] = own = own[:1]
         refuse_duplicate_rows(path, own)
     return dict(groups)

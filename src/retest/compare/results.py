@@ -184,6 +184,8 @@ class StrategyFigures(Result):
     part: str
     strategy: str
     runs: int
+    failed: int
+    """Rows without figures, which are not among the `runs`."""
     seeds: dict[str, Estimate]
     versus: str | None
     gap: Gap | None
@@ -214,9 +216,14 @@ class MetricsComparison(Comparison):
             return words(METRICS[name].show(value, signed=signed), _interval(METRICS[name], interval))
 
         def row(each: StrategyFigures) -> list[str]:
-            means = [cell(name, found.mean, found.interval) for name, found in each.seeds.items()]
+            means = [
+                cell(name, found.mean, found.interval)
+                + f" ({counted(found.n, 'run')})" * (0 < found.n < each.runs)
+                for name, found in each.seeds.items()
+            ]
+            runs = f"{each.runs} ({each.failed} more failed)" if each.failed else str(each.runs)
             gap = cell(self.metric, each.gap.estimate, each.gap.interval, True) if each.gap else ""
-            return [each.name, str(each.runs), *means, gap, each.versus or ""][: len(header)]
+            return [each.name, runs, *means, gap, each.versus or ""][: len(header)]
 
         against = [f"Gap in {self.metric}", "Against"] if any(each.gap for each in self.strategies) else []
         header = ["Strategy", "Runs", *self.strategies[0].seeds, *against]
