@@ -181,3 +181,27 @@ def test_answers_that_only_together_train_on_the_test_are_refused():
 def test_an_answer_that_the_parts_undo_or_contradict_is_refused(parts, answer, message):
     with pytest.raises(BadInput, match=message):
         plan({"parts": parts}, readings={"q": question(other=answer)})
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {"strategies": {"a2c": {"settings": {"steps": 50}}, "ppo": {"controls": ["placebo"]}}},
+        {"without": ["strategies.a2c.settings.steps"]},
+    ],
+)
+def test_a_part_brings_back_no_strategy_or_control_that_a_reading_leaves_out(changes):
+    found = plan({"parts": {"own": changes}}, readings={"bound": BOUND | {"strategies": ["ppo"]}})
+    strategies = found.setups["main+bound-one"].in_part("own").strategies
+    assert {name: own.controls for name, own in strategies.items()} == {"ppo": (), "equal-weight": ()}
+    assert "a2c" in found.setups["main"].in_part("own").strategies
+
+
+def test_a_reading_keeps_the_members_that_a_part_chooses_among():
+    pick = {"kind": "select", "seeds": 2, "settings": {"among": ["ppo", "equal-weight"]}}
+    main = {
+        "strategies": MAIN["strategies"] | {"pick": pick},
+        "parts": {"own": {"strategies": {"pick": {"settings": {"among": ["ppo", "a2c"]}}}}},
+    }
+    found = plan(main, readings={"bound": BOUND | {"strategies": ["pick"]}})
+    assert found.setups["main+bound-one"].in_part("own").strategies["a2c"].seeds == (0, 1)

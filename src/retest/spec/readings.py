@@ -71,7 +71,10 @@ def derived_setups(
             "reading": Reading(setup=name, answers=answers),
         }
         derived = Setup.model_validate(varied)
-        kept |= {member for each in kept for member in derived.strategy(each).settings.members}
+        forms = [derived]
+        if any(derived.strategy(each).settings.members for each in kept):
+            forms += map(derived.in_part, derived.parts)
+        kept |= {member for form in forms for each in kept for member in form.strategy(each).settings.members}
         strategies = {each: strategy for each, strategy in derived.strategies.items() if each in kept}
         yield _name_of(name, answers), derived.model_copy(update={"strategies": strategies})
 

@@ -14,7 +14,7 @@ from pydantic import (
 from pydantic.json_schema import SkipJsonSchema
 
 from retest.base.files import Json
-from retest.spec.changes import SetupChanges
+from retest.spec.changes import SetupChanges, changed
 from retest.spec.kinds import STRATEGY_KINDS, Settings, is_built_in_baseline, settings_class
 from retest.spec.model import Effect, Model, Name, Seed, Text, Window, key
 from retest.spec.system import Environment, Execution, ExecutionChanges, Feature, Substitute, Universe
@@ -227,7 +227,16 @@ class Setup(Model):
         """The setup of one part. It is this one for no part, and for a part that only an import names."""
         if name not in self.parts:
             return self
-        return Setup.model_validate(self.parts[name].applied_to(self.to_json() | {"parts": {}}))
+        changes = self.parts[name]
+        whole: Json = self.to_json() | {"parts": {}}
+        if self.reading is None:
+            return Setup.model_validate(changes.applied_to(whole))
+        # A part is written for every strategy. A reading may run fewer, and runs no controls.
+        kept = tuple(f"strategies.{each}." for each in self.strategies)
+        without = [p for p in changes.without if not p.startswith("strategies.") or f"{p}.".startswith(kept)]
+        varied = changed(whole, changes.model_extra or {}, without)
+        strategies = {each: varied["strategies"].get(each, {}) | {"controls": []} for each in self.strategies}
+        return Setup.model_validate(varied | {"strategies": strategies})
 
     def data_names(self) -> set[str]:
         if not self.parts:
