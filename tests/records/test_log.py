@@ -238,3 +238,29 @@ def test_time_stamps_and_skill_survive_storage(stamps):
     assert read.dates.dtype == dates.dtype
     np.testing.assert_array_equal(read.dates, dates)
     np.testing.assert_array_equal(read.skill, skill)
+
+
+@pytest.mark.parametrize(("side", "kept"), [("--ours", 0.9), ("--theirs", 0.8)])
+def test_either_side_settles_a_run_that_both_made_otherwise_and_then_replaced(lab, side, kept):
+    def work(study, value):
+        study.add([run_of(3, value)])
+        study.add([run_of(3, 2.0)], "Again.")
+
+    (conflict,) = worked_apart(lab, *(lambda study, value=value: work(study, value) for value in (0.8, 0.9)))
+    with pytest.raises(DamagedLab, match="made in two clones"):
+        opened(lab)
+    git(lab, "checkout", side, conflict)
+    assert json.loads((lab / conflict).read_bytes())["metrics"] == {"sharpe": kept}
+    opened(lab).compress()
+    told = [fix.files for fix in opened(lab).evidence.provenance.corrections if "clone" in fix.reason]
+    assert (sharpes(lab)[3], told) == (2.0, [("main/mine/replaced-2/seed-3.metrics.json",)])
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["main/mine/.ipynb_checkpoints/seed-0-checkpoint.json", "main/mine/._seed-0.json", "_log/._1.json"],
+)
+def test_hidden_files_that_jupyter_and_macos_leave_are_no_damage(lab, name):
+    (path := lab / "evidence" / STUDY / name).parent.mkdir(exist_ok=True)
+    path.write_bytes(b"\0")
+    assert sharpes(lab) == {0: 0.1, 1: 0.3, 2: 0.4}

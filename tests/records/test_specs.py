@@ -208,3 +208,41 @@ def test_one_feature_and_all_features_are_not_the_same_ranker(lab):
         return _training_hash(opened(lab).registration, setup, "ranker")
 
     assert forest(1) != forest(1.0)
+
+
+def test_a_count_that_becomes_a_share_is_an_amendment_that_spoils_its_runs(lab):
+    (lab / "some.py").write_text(
+        "from dice import Dice\nclass Some(Dice):\n    def __init__(self, seed, n): super().__init__(seed)\n"
+    )
+    settings = 'settings = { class = "some:Some", parameters = { n = 1 } }'
+    plan_of(lab).write_text(f'{PLAN}strategies.some = {{ kind = "custom", seeds = 1, {settings} }}\n')
+    shutil.rmtree(lab / "evidence")
+    (lab / "claims" / STUDY / "registration.json").unlink()
+    api.register(STUDY, lab=lab)
+    fill(lab)
+    study = amended(lab, "n = 1 ", "n = 1.0 ")
+    assert {key.strategy for key in study.stale} == {"some"}
+    assert study.evidence.labels == {"main": "preregistered", "each": "amended"}
+    (amendment,) = study.evidence.provenance.amendments
+    field = "setups.each.strategies.some.settings.parameters.n"
+    assert ([change.field for change in amendment.changes], amendment.beyond_prose) == ([field], (field,))
+
+
+def test_data_that_only_a_reading_reads_amends_its_setup(lab):
+    plan_of(lab).write_text(PLAN + READING.replace("test_execution = { fee = 0 }", 'tickers = ["CCC"]'))
+    shutil.rmtree(lab / "evidence")
+    (lab / "claims" / STUDY / "registration.json").unlink()
+    api.register(STUDY, lab=lab)
+    opened(lab).add([Run(RunKey("main+fee-none", "trend"), "run", 1, failure="It diverged.")])
+    correct(lab, "CCC")
+    evidence = amended(lab).evidence
+    assert (evidence.labels["main"], evidence.labels["each"]) == ("amended", "preregistered")
+    assert evidence.provenance.amendments[0].evidence_existed == {"main": True}
+
+
+def test_a_handle_takes_in_runs_of_an_amendment_that_it_has_not_seen(lab):
+    earlier = opened(lab)
+    amended(lab, "seeds = 2", "seeds = 3")
+    fill(lab)
+    earlier.add([])
+    assert (earlier.stale, earlier.stored) == (set(), opened(lab).stored)

@@ -1,5 +1,6 @@
 """What differs between a registration and what follows it, field by field."""
 
+import json
 from collections.abc import Mapping, Sequence
 
 from pydantic import JsonValue
@@ -46,10 +47,11 @@ def changed_beyond_prose(before: Protocol, after: Protocol) -> tuple[str, ...]:
 
 def field_changes(before: JsonValue, after: JsonValue, file: str, field: str = "") -> list[FieldChange]:
     """The innermost keys at which two JSON values differ."""
-    if before == after:
-        return []
     if not (isinstance(before, dict) and isinstance(after, dict)):
-        return [FieldChange(file=file, field=field, before=before, after=after)]
+        same = before == after
+        if same and ".parameters." in field:  # See `specs.parameters_of`.
+            same = json.dumps(before, sort_keys=True) == json.dumps(after, sort_keys=True)
+        return [] if same else [FieldChange(file=file, field=field, before=before, after=after)]
     return [
         change
         for key in sorted(before.keys() | after.keys())

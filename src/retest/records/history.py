@@ -12,7 +12,7 @@ from retest.records.log import ListedRun
 from retest.records.provenance import Amendment, Correction, DataUsed, Label, Provenance, RegistrationStamp
 from retest.records.registration import Registration
 from retest.records.run import Run, RunKey
-from retest.records.specs import setup_hashes
+from retest.records.specs import parameters_of, setup_hashes
 from retest.records.store import Store
 
 _MADE_TWICE = "Made in more than one clone with different results. The merge kept one version."
@@ -23,13 +23,14 @@ class RegistrationHistory:
 
     def __init__(self, registrations: Sequence[Registration], runs: Sequence[Run]) -> None:
         self._registrations, self._runs = registrations, runs
-        self._hashes = [setup_hashes(entry) for entry in registrations]
+        hashes = [setup_hashes(entry) for entry in registrations]
+        self._hashes, self._forms = hashes[-1], list(map(_forms, registrations, hashes))
 
     def labels(self) -> dict[str, Label]:
         """`post-hoc` if an imported return may have been known when its setup took its form."""
         labels: dict[str, Label] = {
-            name: "preregistered" if all(each.get(name) == sha256 for each in self._hashes) else "amended"
-            for name, sha256 in self._hashes[-1].items()
+            name: "preregistered" if all(each.get(name) == form for each in self._forms) else "amended"
+            for name, form in self._forms[-1].items()
         }
         for run in self._runs:
             if run.source != "run" and (
@@ -40,8 +41,8 @@ class RegistrationHistory:
 
     def _took_form(self, run: Run) -> np.datetime64:
         """Amending prose does not move that day."""
-        at, setup = run.registration - 1, run.key.setup
-        while at and self._hashes[at - 1].get(setup) == self._hashes[at].get(setup):
+        at, setup = min(run.registration, len(self._forms)) - 1, run.key.setup
+        while at and self._forms[at - 1].get(setup) == self._forms[at].get(setup):
             at -= 1
         return np.datetime64(self._registrations[at].time[:10], "D")
 
@@ -56,7 +57,7 @@ class RegistrationHistory:
         committed = _committed_first(listed.values())
         return Provenance(
             registrations=tuple(map(RegistrationStamp.model_validate, self._registrations)),
-            setup_sha256=self._hashes[-1],
+            setup_sha256=self._hashes,
             committed_before_evidence={name: committed.get(name) for name in current.protocol.plan.setups},
             amendments=tuple(self._amendment(*pair) for pair in pairwise(self._registrations)),
             corrections=tuple(sorted(corrections, key=lambda correction: correction.time)),
@@ -70,14 +71,15 @@ class RegistrationHistory:
         )
 
     def _amendment(self, before: Registration, after: Registration) -> Amendment:
-        old, new = self._hashes[before.number - 1], self._hashes[after.number - 1]
-        touched = [name for name in after.protocol.plan.columns if old.get(name) != new[name]]
+        old, new, plan = self._forms[before.number - 1], self._forms[after.number - 1], after.protocol.plan
+        touched = [name for name in plan.columns if old.get(name) != new[name]]
+        existed = set(after.evidence_existed)
         return Amendment(
             number=after.number,
             time=after.time,
             reason=after.reason,
             changes=tuple(changes_since(before, after.protocol, after.data)),
-            evidence_existed={name: name in after.evidence_existed for name in touched},
+            evidence_existed={name: not existed.isdisjoint(plan.readings_of(name)) for name in touched},
             beyond_prose=changed_beyond_prose(before.protocol, after.protocol),
         )
 
@@ -100,6 +102,16 @@ class RegistrationHistory:
                 if "/" not in module or module.endswith("/"):
                     versions[f"{module} (source hash)"].update(sha256[:12] for sha256 in hashes)
         return {library: tuple(sorted(found)) for library, found in sorted(versions.items())}
+
+
+def _forms(registration: Registration, hashes: dict[str, str]) -> dict[str, set[str]]:
+    """By setup, what an amendment of it changes. Its readings count, since its verdicts rest on them."""
+    forms: dict[str, set[str]] = {name: set() for name in hashes}
+    for name, setup in registration.protocol.plan.setups.items():
+        parameters = [parameters_of(setup.in_part(part).strategies) for part in sorted(setup.parts) or [""]]
+        for owner in {name, setup.reading.setup if setup.reading else name}:
+            forms[owner].add(content_hash([hashes[name], parameters]))
+    return forms
 
 
 def _committed_first(runs: Iterable[ListedRun]) -> dict[str, bool]:

@@ -111,7 +111,8 @@ class Log:
     """The batches that no other follows, with their hashes."""
     runs: dict[str, dict[str, ListedRun]] = field(default_factory=dict)
     """By file, then by batch. Several batches list a file if the run was made in several clones."""
-    set_aside: dict[str, ListedRun] = field(default_factory=dict)
+    set_aside: dict[str, dict[str, ListedRun]] = field(default_factory=dict)
+    """By file, then by hash. Two clones may each have moved their own version of a run to one name."""
     dropped: list[tuple[str, ListedRun]] = field(default_factory=list)
     """Of runs that were set aside, the versions that a merge had not kept."""
     corrections: list[Correction] = field(default_factory=list)
@@ -127,7 +128,7 @@ class Log:
     def catch_up(self) -> set[str]:
         """Read the batches that are new since the last call. Returns the run files that they concern."""
         touched = set(self._read_index()) if INDEX not in self.hashes else set()
-        found = [f"{FOLDER}/{path.name}" for path in self.lab.evidence(self.study, FOLDER).glob("*.json")]
+        found = [f"{FOLDER}/{path.name}" for path in self.lab.evidence(self.study, FOLDER).glob("[!.]*.json")]
         new = dict(self._read(sorted(name for name in found if name not in self.hashes)))
         for name, batch in new.items():
             for earlier, sha256 in batch.follows.items():
@@ -176,7 +177,7 @@ class Log:
         self.hashes[INDEX] = content["sha256"]
         self.index_hash = content_hash([content["runs"], content["corrections"]])
         for fix in index.corrections:
-            self.set_aside |= fix.runs
+            self.set_aside |= {file: {run.sha256: run} for file, run in fix.runs.items()}
             self.corrections.append(Correction(time=fix.time, reason=fix.reason, files=tuple(fix.runs)))
         yield from self._apply(INDEX, Batch(time="", runs=index.runs))
 
@@ -186,7 +187,8 @@ class Log:
         self.heads[name] = self.hashes[name]
         for new_name, moved in batch.set_aside.items():
             versions = [self.batches[source].runs[moved.file] for source in moved.batches]
-            self.set_aside[new_name] = [run for run in versions if run.sha256 == moved.sha256][0]  # noqa: RUF015
+            by_hash = {run.sha256: run for run in reversed(versions)}
+            self.set_aside.setdefault(new_name, {})[moved.sha256] = by_hash[moved.sha256]
             self.dropped += [(moved.file, run) for run in versions if run.sha256 != moved.sha256]
             live = self.runs.pop(moved.file, {})
             if left := {source: run for source, run in live.items() if source not in moved.batches}:

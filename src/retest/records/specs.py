@@ -1,6 +1,7 @@
 """Which runs a plan asks for, and which parts of a registration determine a run and a verdict."""
 
-from collections.abc import Iterable, Iterator
+import json
+from collections.abc import Iterable, Iterator, Mapping
 from datetime import date
 
 from retest.base.files import content_hash
@@ -66,15 +67,22 @@ def run_hash(registration: Registration, key: RunKey) -> str | None:
         {
             "setup": setup.determining(Effect.TESTING),
             "strategies": {name: each.determining(Effect.TESTING) for name, each in strategies.items()},
+            "parameters": parameters_of(strategies),
             "data": _rows_used(registration, setup.model_copy(update={"strategies": strategies})),
         }
     )
 
 
+def parameters_of(strategies: Mapping[str, Strategy]) -> str:
+    """As text, since a hash takes 1 and 1.0 for one number. To scikit-learn they are a count and a share."""
+    given = {name: getattr(each.settings, "parameters", None) for name, each in strategies.items()}
+    return json.dumps(given, sort_keys=True)
+
+
 def with_members(setup: Setup, name: str) -> dict[str, Strategy]:
     """A strategy, and those whose decisions it chooses among."""
     found = {name: setup.strategy(name)}
-    for member in getattr(found[name].settings, "members", ()):
+    for member in found[name].settings.members:
         found |= with_members(setup, member)
     return found
 

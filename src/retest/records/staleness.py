@@ -3,15 +3,19 @@
 from collections.abc import Sequence
 from enum import StrEnum
 from functools import cache
+from typing import Literal
+
+import numpy as np
 
 from retest.base import code
 from retest.base.timeline import Timeline
 from retest.records.log import INDEX
 from retest.records.registration import FORMER_PERIODS_PER_YEAR, Registration
-from retest.records.run import RunKey
+from retest.records.run import Run, RunKey
 from retest.records.specs import run_hash
 from retest.records.store import Store
 from retest.spec.kinds import RISK_FREE
+from retest.spec.setup import Setup
 
 
 class Staleness(StrEnum):
@@ -23,7 +27,7 @@ class Staleness(StrEnum):
 
 
 def stale_in(store: Store, history: Sequence[Registration]) -> dict[RunKey, Staleness]:
-    """Only what the engine made can go stale."""
+    """What the engine made goes stale with all that determined it; an imported curve, with its window."""
     by_hash, current = {entry.sha256: entry for entry in history}, history[-1]
 
     @cache
@@ -39,9 +43,17 @@ def stale_in(store: Store, history: Sequence[Registration]) -> dict[RunKey, Stal
     stale = {}
     for name, listed in store.runs.items():
         key = listed.key
-        if listed.source not in ("run", "weights"):
+        # Another process may have added runs under an amendment that is newer than this history.
+        if listed.source == "metrics" or listed.registration not in by_hash:
             continue
-        if amended(listed.registration, key.group):
+        if listed.source == "curve":
+            then, now = (
+                each.protocol.plan.setups[key.setup] for each in (by_hash[listed.registration], current)
+            )
+            moved = (then.test, then.parts) != (now.test, now.parts)
+            if moved and _fits(then, run := store.load(name)) and not _fits(now, run):
+                stale[key] = Staleness.AMENDED
+        elif amended(listed.registration, key.group):
             stale[key] = Staleness.AMENDED
         elif store.mentions(name, "code_sha256") and other_code(
             (*store.load(name).record.code_sha256.items(),)
@@ -56,6 +68,26 @@ def stale_in(store: Store, history: Sequence[Registration]) -> dict[RunKey, Stal
     return stale | {
         key: why for key in controls if (why := stale.get(key._replace(variant=""))) is Staleness.CODE
     }
+
+
+def misfit(setup: Setup, part: str, timeline: Timeline, ruined: bool) -> Literal["outside", "short"] | None:
+    """How the dates of a curve depart from the test window of its setup, or of its part."""
+    if (window := setup.in_part(part).test) is None:
+        return None
+    start, end = np.array(window, "datetime64[D]")
+    first, last = timeline.days[[1, -1]]
+    if first < start or last > end:
+        return "outside"
+    slack = np.timedelta64(int(max(timeline.longest_pause, 7)), "D")
+    # A part that only its file names has a window of its own; and a ruined run has no more to show.
+    is_whole = not part or part in setup.parts
+    return "short" if is_whole and (first - start > slack or (end - last > slack and not ruined)) else None
+
+
+def _fits(setup: Setup, run: Run) -> bool:
+    if run.dates is None or run.equity is None:
+        return True
+    return not misfit(setup, run.key.part, Timeline(run.dates), run.equity[-1] <= 0)
 
 
 def _needs_periods(registration: Registration, key: RunKey) -> bool:

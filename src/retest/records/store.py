@@ -6,7 +6,7 @@ A file may be kept as NAME.gz. The log's name and hash stay those of the plain t
 import gzip
 import os
 import zlib
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from retest.base import git
@@ -50,6 +50,8 @@ class Store:
         self.log = Log(lab, study)
         self.runs: dict[str, ListedRun] = {}
         """The current runs, by file name."""
+        self.set_aside: dict[str, ListedRun] = {}
+        """The runs that were replaced or retired, by the names that their files now have."""
         self.facts: dict[str, bytes] = {}
         """The files of facts that are there."""
         self._contents: dict[str, bytes | Run] = {}
@@ -78,17 +80,23 @@ class Store:
             self.runs[name] = versions[sha256]
             folder = name.rpartition("/")[0]
             self._spellings[folder.lower()] = folder
+        for name, versions in self.log.set_aside.items():
+            if name not in self.set_aside:
+                try:
+                    self.set_aside[name] = versions[self._checked(name, versions)[0]]
+                except DamagedLab as error:
+                    problems.append(str(error))
         return problems
 
-    def _checked(self, name: str, hashes: Iterable[str]) -> tuple[str, bytes]:
-        if not (texts := [self._read(path) for path in self._copies(name)]):
+    def _checked(self, name: str, hashes: Collection[str]) -> tuple[str, bytes]:
+        if not (texts := {text_hash(text): text for text in map(self._read, self._copies(name))}):
             raise DamagedLab(f"{self.place(name)} is missing. Restore it.")
-        if len(set(map(text_hash, texts))) > 1:
+        if len(texts) > 1:
             raise DamagedLab(
                 f"{self.place(name)} differs from its {_PACKED} copy. Delete the one that was edited."
             )
-        text, hashes = texts[0], list(hashes)
-        if (sha256 := text_hash(text)) in hashes:
+        sha256, text = texts.popitem()
+        if sha256 in hashes:
             return sha256, text
         if len(hashes) > 1:
             raise DamagedLab(
@@ -132,21 +140,20 @@ class Store:
 
     def _other_damage(self) -> Iterator[str]:
         log, folder = self.log, self.lab.evidence(self.study)
-        found = {
+        files = {
             Path(parent, name).relative_to(folder).as_posix().removesuffix(_PACKED)
             for parent, _, names in os.walk(folder)
             for name in names
             if name.endswith((".json", f".json{_PACKED}"))
         }
+        # Jupyter and macOS leave hidden copies, and no name that retest gives starts with a dot.
+        found = {name for name in files if "/." not in f"/{name}"}
         facts = {name: listed for name, listed in log.facts.items() if name in found}
-        for name, listed in (log.set_aside | facts).items():
+        for name, listed in facts.items():
             try:
-                _, text = self._checked(name, [listed.sha256])
+                _, self.facts[name] = self._checked(name, [listed.sha256])
             except DamagedLab as error:
                 yield str(error)
-            else:
-                if name in facts:
-                    self.facts[name] = text
         for name in sorted(found.difference(log.hashes, log.runs, log.set_aside, facts)):
             yield f"{self.place(name)} is not in the log, so retest did not put it there."
 
@@ -163,15 +170,16 @@ class Store:
 
     def everything(self) -> dict[str, ListedRun]:
         """The current runs and those set aside."""
-        return self.runs | self.log.set_aside
+        return self.runs | self.set_aside
 
     def dropped(self) -> list[tuple[str, ListedRun]]:
         """The versions that merges did not keep, of runs that were made in several clones."""
+        kept = self.everything()
         return self.log.dropped + [
             (name, run)
-            for name, versions in self.log.runs.items()
+            for name, versions in (self.log.runs | self.log.set_aside).items()
             for run in versions.values()
-            if run.sha256 != self.runs[name].sha256
+            if run.sha256 != kept[name].sha256
         ]
 
     def add(

@@ -22,7 +22,7 @@ from retest.records.registration import FILE, Registration, read_history
 from retest.records.run import Run, RunKey
 from retest.records.specs import planned_runs, unplanned
 from retest.records.staleness import Staleness, stale_in
-from retest.records.store import Store, folder_name
+from retest.records.store import Store, file_name, folder_name
 from retest.spec import Protocol, load_protocol
 from retest.spec.kinds import RISK_FREE
 
@@ -107,12 +107,14 @@ class Study:
         return f'{self.import_command(key)} --replace "WHY"'
 
     def import_command(self, key: RunKey) -> str:
-        """The command that trades again the decisions that were imported for this strategy."""
+        """The command that imports this strategy's curves again, or trades its decisions again."""
+        listed = self.store.runs.get(file_name(key))
+        is_curve = listed is not None and listed.source == "curve"
         reading = self.protocol.plan.setups[key.setup].reading
-        own = key.group._replace(setup=reading.setup) if reading else key.group
+        own = key.group._replace(setup=reading.setup) if reading and not is_curve else key.group
         kind = self._kinds_of_decisions.get(own, "weights")
         place = f"--setup {own.setup}{own.part and f' --part {own.part}'} --strategy {own.strategy}"
-        return f"retest import {self.id} {place} --{kind} FILE --decided WHEN"
+        return f"retest import {self.id} {place} {'FILE...' if is_curve else f'--{kind} FILE --decided WHEN'}"
 
     @cached_property
     def _kinds_of_decisions(self) -> dict[RunKey, str]:
@@ -121,10 +123,8 @@ class Study:
 
     def set_aside_for(self, reason: str) -> set[RunKey]:
         """The runs that were replaced or retired with this reason."""
-        log = self.store.log
-        return {
-            log.set_aside[name].key for fix in log.corrections if fix.reason == reason for name in fix.files
-        }
+        fixes = (fix for fix in self.store.log.corrections if fix.reason == reason)
+        return {self.store.set_aside[name].key for fix in fixes for name in fix.files}
 
     def stored_runs(self, setup: str | None = None) -> list[Run]:
         """As stored: stale ones too, and a run's imported metrics apart from its curve."""

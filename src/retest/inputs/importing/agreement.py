@@ -17,7 +17,8 @@ _FINEST = 1e-6
 def check_agreement(target: Target, new: Sequence[Run]) -> None:
     """Between those of these runs that are the target's, and what it already holds."""
     new = [run for run in new if (run.key.setup, run.key.part) == (target.name, target.part)]
-    runs = {(run.key, run.source == "metrics"): run for run in (*target.stored, *new)}
+    valid = (run for run in target.stored if run.source == "metrics" or run.key not in target.study.why_stale)
+    runs = {(run.key, run.source == "metrics"): run for run in (*valid, *new)}
     for key in dict.fromkeys(run.key for run in new):
         figures, curve = runs.get((key, True)), runs.get((key, False))
         if figures and curve and curve.equity is not None:

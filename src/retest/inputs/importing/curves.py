@@ -122,7 +122,8 @@ class _Batch:
     def _others(self, target: Target, replaced: list[RunKey]) -> dict[RunKey, Curve]:
         """The curves that will stand beside these. Those of no part stand beside every part's."""
         parts = ["", target.part] if target.part else [*target.by_part, ""]
-        stored = (run for part in parts for run in target.by_part.get(part, ()))
+        stale = target.study.why_stale
+        stored = (run for part in parts for run in target.by_part.get(part, ()) if run.key not in stale)
         curves = {
             run.key: Curve(
                 Path(run.record.file or "evidence"),

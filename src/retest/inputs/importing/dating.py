@@ -10,6 +10,7 @@ from retest.inputs.readers import Curve, CurveOptions
 from retest.inputs.readers.alignment import refuse_firsts_of_months
 from retest.inputs.readers.curves import dated
 from retest.inputs.readers.grid import path_of
+from retest.records.staleness import misfit
 from retest.stats.days import check_size
 
 
@@ -55,17 +56,13 @@ def check_window(target: Target, curve: Curve) -> None:
     """A window chosen after the registration would undo it."""
     if curve.timeline is None or target.setup.test is None:
         return
-    start, end = np.array(target.setup.test, "datetime64[D]")
-    first, last = curve.timeline.days[[1, -1]]
-    slack = np.timedelta64(int(max(curve.timeline.longest_pause, 7)), "D")
-    # A part that only its file names has a window of its own; and a ruined run has no more to show.
-    is_whole = not target.part or target.part in target.study.protocol.plan.setups[target.name].parts
-    if first < start or last > end:
-        advice = f"Cut it with --start {start} --end {end}"
-    elif is_whole and (first - start > slack or (end - last > slack and curve.equity[-1] > 0)):
-        advice = "Supply the rest (--join takes several files)"
-    else:
+    whole = target.study.protocol.plan.setups[target.name]
+    if not (fault := misfit(whole, target.part, curve.timeline, curve.equity[-1] <= 0)):
         return
+    (start, end), (first, last) = target.setup.test, curve.timeline.days[[1, -1]]
+    advice = "Supply the rest (--join takes several files)"
+    if fault == "outside":
+        advice = f"Cut it with --start {start} --end {end}"
     raise BadInput(
         f"{curve}: has returns from {first} to {last}, but setup {target.name} tests {start} to {end}. "
         f"{advice}, or amend the plan."
