@@ -6,6 +6,7 @@ from retest import api
 from retest.base.files import sealed
 from retest.base.lab import Lab
 from retest.records.study import Study
+from support.first_release import DICE
 from support.markets import planted_edge
 from support.pipeline import (
     STUDY,
@@ -143,3 +144,30 @@ def test_the_preregistration_page_shows_a_change_of_data(tmp_path):
     succeed(tmp_path, "data", "add", "prices", tmp_path / "prices.csv")
     succeed(tmp_path, "register", STUDY, "--amend", "Another vendor.")
     assert "| data | prices |" in (tmp_path / "claims" / STUDY / "preregistration.md").read_text("utf-8")
+
+
+def test_an_amendment_that_a_report_showed_cannot_be_taken_back_unseen(tmp_path):
+    lab = baselines_lab(tmp_path)
+    for step in ("register", "run"):
+        succeed(lab, step, STUDY)
+    before = published(lab)
+    edit(plan_of(lab), "format = 1", "format = 1\nalpha = 0.2")
+    succeed(lab, "register", STUDY, "--amend", "A kinder level.")
+    succeed(lab, "analyze", STUDY)
+    for name, content in before.items():
+        (lab / name).write_bytes(content)
+    assert "registration.json lacks the registration" in api.verify(STUDY, lab)[0]
+    assert "registration.json lacks the registration" in command(lab, "analyze", STUDY).err
+
+
+def test_a_report_that_left_out_stale_runs_is_stale_once_their_code_is_restored(tmp_path):
+    dice = 'dice = { kind = "custom", seeds = 1, settings = { class = "dice:Dice" } }'
+    lab = planted_lab(tmp_path, [claim("c", "beats", strategy="dice", versus="equal-weight")], dice)
+    (lab / "dice.py").write_text(DICE)
+    for step in ("register", "run"):
+        succeed(lab, step, STUDY)
+    (lab / "dice.py").write_text(f"{DICE}# Edited.\n")
+    succeed(lab, "analyze", STUDY)
+    (lab / "dice.py").write_text(DICE)
+    assert api.status(STUDY, lab).next_step == f"retest analyze {STUDY}"
+    assert "are stale" in api.verify(STUDY, lab)[0]

@@ -4,7 +4,7 @@ from contextlib import suppress
 
 from retest import report
 from retest.analysis.results.summary import Summary
-from retest.base.files import now
+from retest.base.files import Json, now
 from retest.base.lab import Lab
 from retest.errors import DamagedLab
 from retest.records.provenance import Revision
@@ -17,11 +17,10 @@ def analyze(study: Study) -> Summary:
     """Returns the summary. What still holds is left as it is, so that no file changes with the machine."""
     lab, stored = study.lab, _readable_summary(study.lab, study.id)
     if stored:
-        stored.require_its_batches(study)
+        stored.require_its_records(study)
     summary = rendering.fresh_analysis(study.evidence)
     if stored and (revision := _revision(study, stored, Outline.model_validate(summary))):
-        study.revise(revision)
-        summary = rendering.fresh_analysis(study.evidence)
+        summary = _revised(study, summary, revision)
     if stored and not any(summary_file.disagreements(stored.analysis, summary)):
         summary = stored.analysis
     typed = Summary.model_validate(summary)
@@ -64,6 +63,15 @@ def _revision(study: Study, stored: StoredSummary, fresh: Outline) -> Revision |
         or stored.stamp.made_from.registration != study.registration.sha256,
         changes=changes,
     )
+
+
+def _revised(study: Study, summary: Json, revision: Revision) -> Json:
+    """A revision changes nothing else, but storing it takes in any runs that were added meanwhile."""
+    study.revise(revision)
+    provenance = study.evidence.provenance
+    if provenance.evidence_sha256 != summary["provenance"]["evidence_sha256"]:
+        return rendering.fresh_analysis(study.evidence)
+    return summary | {"provenance": summary["provenance"] | {"revisions": provenance["revisions"]}}
 
 
 def _image(study: Study, figure: report.Figure, stored: StoredSummary | None) -> bytes:

@@ -103,7 +103,7 @@ def _next(study: Study, tallies: list[Tally], untraded: list[RunKey]) -> tuple[s
 def _report_fault(study: Study) -> str | None:
     with suppress(DamagedLab):
         stored = summary_file.read(study.lab, study.id)
-        if stored and stored.stamp.made_from == summary_file.MadeFrom.of(study):
+        if stored and stored.is_current(study):
             return None if stored.is_ours else "Another version of retest made the report."
     return "The report is missing or stale."
 
@@ -166,7 +166,7 @@ def _imports_lacking(study: Study) -> Counter[RunKey]:
     stored = Counter(key.group for key in study.stored if not key.variant)
     needed: Counter[RunKey] = Counter()
     for name, setup in study.protocol.plan.columns.items():
-        parts = [*setup.parts] or {key.part for key in stored if key.setup == name} or [""]
+        parts = [*setup.parts] or {key.part for key in stored if key.setup == name and key.part} or [""]
         strategies = set(setup.strategies)
         for claim in study.protocol.claims.claims if setup.source == "imported" else []:
             if name in (claim.setups or [name]) and setup.not_comparable.keys().isdisjoint(
@@ -175,7 +175,8 @@ def _imports_lacking(study: Study) -> Counter[RunKey]:
                 strategies.update(claim.names)
         for strategy in strategies - {ZERO}:
             if (entry := setup.strategy(strategy)).settings.is_imported:
-                for part in parts:
+                serves_all = strategy in setup.baselines and RunKey(name, strategy) in stored
+                for part in [""] if serves_all else parts:
                     needed[RunKey(name, strategy, part=part)] = 1 if entry.deterministic else setup.min_seeds
     # Imported decisions are traded again in each reading.
     traded = {run.key.group for run in study.store.runs.values() if run.source == "weights"}

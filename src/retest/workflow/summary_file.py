@@ -24,6 +24,7 @@ from retest.base.files import (
 )
 from retest.base.lab import Lab
 from retest.errors import DamagedLab
+from retest.records import registration
 from retest.records.provenance import VerdictChange
 from retest.records.study import Study
 from retest.report import Figure
@@ -139,8 +140,19 @@ class StoredSummary:
         """Whether it says that this very version made it."""
         return self.stamp.analyser == analyser()
 
-    def require_its_batches(self, study: Study) -> None:
-        """Nothing else names the latest batches, so only a summary can tell that one is gone."""
+    def is_current(self, study: Study) -> bool:
+        """Whether it was made from these records, and left out no run whose code has been restored since."""
+        restored = self.is_ours and self.analysis["provenance"].get("stale") and not study.stale
+        return self.stamp.made_from == MadeFrom.of(study) and not restored
+
+    def require_its_records(self, study: Study) -> None:
+        """Nothing else names the latest batch or amendment, so only a summary can tell that it is gone."""
+        registered = {entry.sha256 for entry in study.history}
+        if study.store.runs and self.stamp.made_from.registration not in registered:
+            raise DamagedLab(
+                f"claims/{self.study}/{registration.FILE} lacks the registration that {self.name} was made "
+                "from. Restore it; to undo an amendment, amend again."
+            )
         for name in sorted(set(self.stamp.made_from.log) - study.store.log.hashes.keys()):
             raise DamagedLab(
                 f"{study.store.place(name)} is missing, and {self.name} was made from it. "

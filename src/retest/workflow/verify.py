@@ -20,7 +20,7 @@ from retest.records.store import file_name
 from retest.records.study import Study
 from retest.spec.schema import suggestion
 from retest.workflow import rendering, summary_file
-from retest.workflow.summary_file import FigureHashes, MadeFrom, Outline, StoredSummary, analyser
+from retest.workflow.summary_file import FigureHashes, Outline, StoredSummary, analyser
 
 _MOST_LISTED = 5
 
@@ -126,8 +126,8 @@ def _report(study: Study, stored: StoredSummary | None) -> Verification:
         return _failed(
             study.id, f"{study.lab.name_of(summary_file.path_of(study.lab, study.id))} is missing."
         )
-    stored.require_its_batches(study)
-    if stored.stamp.made_from != MadeFrom.of(study):
+    stored.require_its_records(study)
+    if not stored.is_current(study):
         stale = f"{stored.name} and reports/{study.id}/report.md are stale: the records have changed."
         return _failed(study.id, stale)
     if stored.is_ours:

@@ -92,3 +92,30 @@ def test_an_independent_re_run_of_66_windows(tmp_path, shared, capsys):
         0.81,
         15,
     )
+
+
+def test_status_asks_for_no_more_where_one_baseline_serves_every_part(tmp_path):
+    lab = registered_lab(tmp_path, "min_seeds = 1\n").root
+    api.import_curves("study", "A", "ppo", LONG, part="*w2", lab=lab)
+    api.import_curves("study", "A", "market", walk(5, 120), lab=lab)
+    assert [tally.to_import for tally in api.status("study", lab).tallies] == [0, 0]
+
+
+def test_curves_go_stale_when_an_amended_window_no_longer_fits_them(tmp_path):
+    lab = registered_lab(tmp_path, "test = [2020-01-03, 2020-03-25]\n").root
+    plan = lab / "claims" / "study" / "preregistration.toml"
+
+    def kept_after(old, new):
+        plan.write_text(plan.read_text().replace(old, new))
+        api.register("study", "Another window.", lab)
+        return len(api.runs("study", lab))
+
+    api.import_curves("study", "A", "ppo", walk(0), baseline=walk(1), lab=lab)
+    assert kept_after("2020-01-03", "2020-01-01") == 2
+    assert kept_after("2020-03-25", "2020-06-17") == 0
+    step = api.status("study", lab).next_step
+    assert step == 'retest import study --setup A --strategy market FILE... --replace "WHY"'
+    api.import_curves("study", "A", "market", walk(1, 120), replace="Longer.", lab=lab)
+    api.import_curves("study", "A", "ppo", walk(0, 120), replace="Longer.", lab=lab)
+    assert [len(run.equity) for run in api.runs("study", lab)] == [120, 120]
+    assert kept_after("2020-06-17", "2020-03-25") == 0
