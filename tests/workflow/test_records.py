@@ -14,6 +14,7 @@ from retest.errors import BadInput
 from retest.records import store
 from retest.records.run import Run, RunKey
 from retest.records.study import Study
+from retest.report import TABLE_NAMES
 from support.markets import day, planted_edge
 from support.pipeline import STUDY, claim, command, edit, plan_of, planted_lab, succeed, write_study
 
@@ -215,9 +216,11 @@ def test_a_page_cannot_outlive_its_evidence_and_summary(lab):
 
 def test_a_table_that_the_evidence_does_not_give_is_named_and_removed(lab):
     (table := lab / "reports" / STUDY / "tables" / "tests-gone.tex").write_text("1.99")
+    assert all(TABLE_NAMES.fullmatch(path.name) for path in table.parent.iterdir())
+    (mine := table.with_name("mine.csv")).write_text("1.99")
     assert "tests-gone.tex" in api.verify(lab=lab)[0]
     api.analyze(STUDY, lab)
-    assert not table.exists()
+    assert (table.exists(), mine.exists(), list(api.verify(lab=lab))) == (False, True, [])
 
 
 def forge(lab, file, change):

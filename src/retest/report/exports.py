@@ -1,5 +1,6 @@
 """The summary as files: tidy CSV to compute with, and LaTeX for a paper."""
 
+import re
 from collections.abc import Iterator, Sequence
 from operator import attrgetter
 
@@ -15,6 +16,11 @@ from retest.report.tables.results import featured_metrics
 from retest.report.tabular import as_csv
 
 Record = dict[str, object]
+TABLE_NAMES = re.compile(
+    r"(verdicts|results|tests|runs|parts|readings|choices)\.csv"
+    r"|(verdicts|verdicts-by-setup|claims|checks|numbers|results-.+|tests-.+)\.tex"
+)
+"""What `export_tables` may write. Any other file in that folder is the user's."""
 
 
 def export_tables(summary: Summary, tables: Tables) -> dict[str, str]:

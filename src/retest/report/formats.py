@@ -13,6 +13,7 @@ from retest.base import words
 from retest.spec.claims import Paper
 from retest.stats.metrics import METRICS
 
+Key = TypeVar("Key")
 Item = TypeVar("Item")
 
 MISSING = "–"
@@ -111,9 +112,9 @@ def listed(items: Iterable[object], most: int = 8) -> str:
     return words.listed(items, most)
 
 
-def grouped(pairs: Iterable[tuple[str, Item]]) -> dict[str, list[Item]]:
+def grouped(pairs: Iterable[tuple[Key, Item]]) -> dict[Key, list[Item]]:
     """The items by their text, in the order met, so that a report says each thing once."""
-    groups: dict[str, list[Item]] = {}
+    groups: dict[Key, list[Item]] = {}
     for text, item in pairs:
         groups.setdefault(text, []).append(item)
     return groups

@@ -161,7 +161,7 @@ def _to_replace(study: Study, chosen: list[RunKey], options: RunOptions) -> tupl
     if study.stale and not (options.setups or options.strategies or options.seeds):
         key = min(study.stale, key=str)
         raise BadInput(
-            f"Only imported decisions are stale, such as {key}. Use `{study.renewal(key)}`. "
+            f"Only imported runs are stale, such as {key}. Use `{study.renewal(key)}`. "
             "To redo other runs, choose them with --setup or --strategy."
         )
     old = study.stored.intersection(own if options.seeds else chosen)

@@ -24,8 +24,8 @@ def fresh_analysis(evidence: Evidence) -> Json:
 
 def outdated_tables(lab: Lab, study: str, pages: Mapping[Path, bytes]) -> list[Path]:
     """Which tables there are depends on the evidence, so an earlier analysis may have left others."""
-    found = sorted(lab.reports(study, "tables").glob("[!.]*"))
-    return [path for path in found if path.suffix in (".csv", ".tex") and path not in pages]
+    found = sorted(lab.reports(study, "tables").glob("*"))
+    return [path for path in found if report.TABLE_NAMES.fullmatch(path.name) and path not in pages]
 
 
 def index(lab: Lab, stored: Iterable[StoredSummary], *fresh: Summary) -> report.Pages:

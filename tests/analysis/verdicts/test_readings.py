@@ -133,7 +133,7 @@ def test_many_readings_do_not_buy_an_edge_but_cost_nothing_where_they_agree(luck
     days, names = market(), ["main", *(f"main+bound-b{n}" for n in (1, 2, 3))]
     runs = [curve_run(BASELINE, None, days, name) for name in names]
     for at, name in enumerate(names):
-        runs += seeded_runs("ppo", days, 0.00023 * (at < lucky), setup=name)
+        runs += seeded_runs("ppo", days, 0.00023 * (at < lucky) + at * 1e-9, setup=name)
     beats = claim("beats", "beats", strategy="ppo", versus=BASELINE)
     found = judged([beats], runs, {"main": MAIN | {"level": "L3"}}, readings={"bound": BOUND})["beats"]
     assert 0.0125 < found.cell.p_value < 0.05
