@@ -375,9 +375,7 @@ def test_flaws_of_the_data_the_orders_and_earlier_verdicts_are_told(text_of):
 
 def test_the_method_says_what_was_trained_and_for_how_long(text_of):
     files = text_of(study_of_readings())
-    assert re.search(
-        r"Trained once for each seed: PPO for [\d,]+ steps", sections(files["report.md"])["Method"]
-    )
+    assert re.search(r"Trained for each seed: PPO for [\d,]+ steps", sections(files["report.md"])["Method"])
     plan = files["../../claims/example/preregistration.md"]
     expected = ["at the next open, with a 0.1% fee", "| 0 to 5 |", "gamma = 0.99", "| a 0.1% fee | no fee |"]
     assert [text for text in expected if text not in plan] == []

@@ -9,7 +9,7 @@ from retest.analysis.verdicts.caveats import FEWEST_RUNS
 from retest.analysis.verdicts.results import DOES_NOT_HOLD, INCONCLUSIVE, NOT_APPLICABLE, PARTLY, ClaimResult
 from retest.base.words import capital, counted, opened
 from retest.report import formats as f
-from retest.report.tables.claims import printed
+from retest.report.tables.claims import other_readings, printed
 from retest.stats.metrics import METRICS
 
 MOST_LEADING_CLAIMS = 5
@@ -74,11 +74,11 @@ def answer(summary: Summary, claims: int = 1) -> Answer:
 def _part_that_holds(claim: ClaimResult) -> str:
     if claim.verdict == PARTLY != claim.cell.verdict and claim.readings:
         # The findings then speak of another reading than the figures that follow.
-        waiting = any(math.isnan(reading.mean) for reading in claim.readings.curve)
-        if claim.depends_on or waiting:
-            return (
-                _PARTS["depends-on"] if claim.depends_on else "some ways to read the paper have yet to be run"
-            )
+        counting = [reading for reading in claim.readings.curve if reading.counts]
+        if any(math.isnan(reading.mean) for reading in counting):
+            return "some ways to read the paper have yet to be run"
+        if len({reading.verdict for reading in counting}) > 1:
+            return _PARTS["depends-on"]
     kinds = {each.kind for each in claim.findings if each.short and claim.verdict == PARTLY}
     kinds &= _PARTS.keys() if claim.versus else {"depends-on", "lucky", "near"}
     return next((text for kind, text in _PARTS.items() if kind in kinds), "")
@@ -116,11 +116,8 @@ def _figures(summary: Summary, claim: ClaimResult) -> str:
             text += f"; the paper prints {'a ' * (cell.measures == 'gap')}{figure}"
     if not (claim.readings and claim.depends_on):
         return text
-    means = [reading.mean for reading in claim.readings.curve if math.isfinite(reading.mean)]
-    if not means or cell.measures != "value":
-        return f"{text}. That is as we read the paper; other readings differ"
-    span = f"{f.show(means[0], metric)} to {f.show(means[-1], metric)}"
-    return f"{text}. That is as we read the paper; {len(means)} ways to read it give {span}"
+    span = other_readings(claim)
+    return f"{text}. Other ways to read the paper {f'give {span}' if span else 'differ'}"
 
 
 def _baseline(summary: Summary, claim: ClaimResult) -> str:
@@ -160,6 +157,8 @@ def _baseline(summary: Summary, claim: ClaimResult) -> str:
         chance = "by more than chance explains" if significant else "but chance could explain that"
         if not significant and (gap.interval[0] > 0 or gap.interval[1] < 0):
             chance = "but the evidence that this is more than chance is weak"
+        if significant and own and any(each.kind == "unadjusted" for each in claim.findings):
+            significant, chance = False, "but among so many readings that could be luck"
         chance += ", with the reservation below" * (significant and bool(claim.caveats))
         # The test is one-sided, and the interval beside it is not.
         if significant and gap.interval[0] <= 0 <= gap.interval[1]:

@@ -157,7 +157,7 @@ def _reasons(summary: Summary, claim: ClaimResult, is_first: bool) -> Iterator[s
             found = against_the_baseline and each.kind in ("led", "level", "untested", "undecided")
             found |= against_the_baseline and claim.verdict == DOES_NOT_HOLD
         else:
-            found = each.kind in ("lucky", "near")
+            found = each.kind in ("lucky", "near", "typical")
         told = as_in_the_row and (each.kind in _IN_THE_ROW or (is_first and found))
         elsewhere = each.kind == "depends-on" or (each.kind == "readings" and not each.advice)
         if each.short and not (told or elsewhere):
@@ -256,7 +256,7 @@ def _page(summary: Summary, rows: int, causes: int, lacks: int, assumed: int) ->
         varied=_varied(summary),
         depends=f.grouped(
             (capital(each.long.partition(": ")[2]), claim.label)
-            for claim in claims
+            for claim in (claims if assumed else [each for each in claims if each.depends_on][:1])
             for each in [each for each in claim.findings if each.kind == "depends-on"][: causes or 1]
         ),
         assumed=[f"“{name}”" for name in summary.assumed][:assumed],

@@ -80,7 +80,7 @@ def describe_training(setup: Setup) -> str:
     learners = {name: own for name, own in setup.strategies.items() if own.settings.is_learner}
     groups = f.grouped((_budget(own), own.title or name) for name, own in learners.items())
     trained = "; ".join(f"{f.listed(titles, 20)} {budget}".strip() for budget, titles in groups.items())
-    return f"Trained once for each seed: {trained}." if trained else ""
+    return f"Trained for each seed: {trained}." if trained else ""
 
 
 def _budget(strategy: Strategy) -> str:

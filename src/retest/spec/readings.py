@@ -61,7 +61,7 @@ def derived_setups(
                 if (other := changed_by.setdefault(path, label)) != label:
                     raise BadInput(f"{other} and {label} both change {path}. Make them one question.")
             varied = changes.applied_to(varied)
-            kept &= {*(questions[label].strategies or kept), *setup.baselines}
+            kept &= {*(questions[label].strategies or kept), *setup.baselines} & varied["strategies"].keys()
         if kept == set(setup.baselines) != set(setup.strategies):
             continue
         # Controls explain the plan's own reading, and would double the cost of every other.

@@ -81,9 +81,11 @@ def _check_changes(changes: SetupChanges, setup: Setup, file: str, at: list[str]
     with _at(f"{where}."):
         raw = changes.applied_to(setup.to_json())
     varied = _validated(raw, file, at)
-    for name in sorted(varied.strategies.keys() ^ setup.strategies.keys()):
+    is_answer = at[-2] != "parts"
+    may_go = setup.strategies.keys() - {*setup.baselines, *varied.strategies} if is_answer else set()
+    for name in sorted((varied.strategies.keys() ^ setup.strategies.keys()) - may_go):
         raise BadInput(f"{where}.strategies: {name!r} may be changed here, but not added or dropped.")
-    if at[-2] != "parts":
+    if is_answer:
         _check_parts(varied, where)
     elif varied.prices:
         check_setup(varied, where)

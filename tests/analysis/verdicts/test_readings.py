@@ -183,3 +183,20 @@ def test_a_reading_that_leaves_the_curves_as_they_were_has_no_vote():
 
     assert with_a_fourth(usual) == ("◐", 3)
     assert with_a_fourth(np.array(usual) + 0.01) == ("✓", 4)
+
+
+def test_an_answer_that_leaves_a_strategy_out_bears_on_no_claim_about_it():
+    main = MAIN | {"strategies": {"ppo": {}, "a2c": {}}}
+    answers = BOUND["answers"] | {"b3": BOUND["answers"]["b3"] | {"without": ["strategies.a2c"]}}
+    plan = {"readings": {"bound": BOUND | {"answers": answers}}}
+    claims = [FIGURE, claim("gap", "beats", strategy="ppo", versus="a2c")]
+    setups = make_protocol(claims, {"main": main}, **plan).plan.setups
+    assert [name for name, setup in setups.items() if "a2c" not in setup.strategies] == ["main+bound-b3"]
+    runs = [
+        run
+        for name, setup in setups.items()
+        for strategy in setup.strategies.keys() - set(setup.baselines)
+        for run in figures(strategy, name, sharpe=0.8 + LUCK)
+    ]
+    found = judged(claims, runs, {"main": main}, **plan)
+    assert [len(found[name].readings.curve) for name in ("figure", "gap")] == [4, 3]

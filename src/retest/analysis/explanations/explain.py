@@ -4,7 +4,17 @@ import math
 from collections.abc import Callable, Iterable, Mapping
 
 from retest.analysis.evidence import SetupEvidence
-from retest.analysis.explanations import assets, costs, draw, exposure, learning, periods, readings, selection
+from retest.analysis.explanations import (
+    assets,
+    baselines,
+    costs,
+    draw,
+    exposure,
+    learning,
+    periods,
+    readings,
+    selection,
+)
 from retest.analysis.explanations.matchup import Matchup, peers
 from retest.analysis.explanations.results import Explained, Explanation, RandomPortfolios
 from retest.analysis.verdicts.results import NOT_APPLICABLE, ClaimResult
@@ -23,6 +33,7 @@ CAUSES: list[Callable[[Matchup], Explanation | None]] = [
     draw.luck_of_the_draw,
     learning.placebo,
     learning.untrained,
+    baselines.simpler_strategy,
     selection.tries,
     selection.persistence,
 ]

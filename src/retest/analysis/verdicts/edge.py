@@ -178,6 +178,9 @@ class Edge:
             advice = "Several seeds in each part would show which led."
         elif seeds := self._seeds_to_separate():
             advice = f"If the gap stays as it is, about {counted(seeds, 'seed')} in all would show which led."
+        elif lead.mean > 0 and self.claimed and not self.keeps_half:
+            short = f"The lead over {rival} is under half of the claimed one, and could be chance."
+            advice = "If the gap stays as it is, more seeds would not change the verdict."
         asks = bool(lead.sources) and kind != "led" and not self.facts.other_data and not self.shown
         question = f"How many runs of {ours} were made, and how many of them led {rival}?" * asks
         numbers = {"lead": lead.mean}

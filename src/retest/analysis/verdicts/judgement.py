@@ -133,7 +133,8 @@ def _completed(
     runs, entries = dict(own.runs), dict(own.setup.strategies)
     for strategy in evidence[reading.setup].setup.strategies.keys() - entries.keys():
         kept = (item for item in reading.answers.items() if _covers(own.plan.readings[item[0]], strategy))
-        if source := evidence.get(names.get(frozenset(kept), "")):
+        source = evidence.get(names.get(frozenset(kept), ""))
+        if source and strategy in source.setup.strategies:
             entries[strategy] = source.setup.strategy(strategy)
             runs |= {key: found for key, found in source.runs.items() if key[0] == strategy}
     return replace(own, runs=runs, setup=own.setup.model_copy(update={"strategies": entries}))
@@ -178,26 +179,27 @@ def _readings(
                     voting[claim][name] = results
                 if name in voting[claim] or claim in checks:
                     facts[claim][name] = own_facts
-    readings: dict[str, dict[str, ReadingVerdict]] = {}
-    for kind in kinds:
-        found = facts[kind.claim.id]
-        readings[kind.claim.id] = {
-            name: ReadingVerdict(name, answers[name], each, kind.judge(each, plan.rule))
-            for name, each in zip(found, adjusted_over(kind, list(found.values())), strict=True)
-        }
-
-    def mismatches(kind: ClaimKind, name: str) -> Iterator[Mismatch]:
-        for check in _checks_of(kind, checks):
-            tried = readings.get(check.claim.id, {}).get(name)
-            if tried and tried.verdict.verdict == DOES_NOT_HOLD:
-                title = own.evidence.title(check.claim.subjects[0])
-                yield Mismatch.of(check, title, check.runs(tried.facts).mean)
-
-    return {
-        kind.claim.id: [
-            replace(reading, unlike=list(mismatches(kind, name)))
-            for name, reading in readings[kind.claim.id].items()
-            if name in voting[kind.claim.id]
-        ]
-        for kind in kinds
+    failed = {
+        (claim, name): Mismatch.of(check, own.evidence.title(check.claim.subjects[0]), check.runs(each).mean)
+        for claim, check in checks.items()
+        for name, each in facts.get(claim, {}).items()
+        if check.judge(each, plan.rule).verdict == DOES_NOT_HOLD
     }
+
+    def judged(kind: ClaimKind) -> list[ReadingVerdict]:
+        found = {name: facts[kind.claim.id][name] for name in voting[kind.claim.id]}
+        ids = [check.claim.id for check in _checks_of(kind, checks)]
+        unlike = {name: [failed[check, name] for check in ids if (check, name) in failed] for name in found}
+        # A reading that is left out cannot earn an edge, so it costs the others nothing.
+        alike = {name: each for name, each in found.items() if not unlike[name]}
+        adjusted = {
+            name: each
+            for among in (found, alike)
+            for name, each in zip(among, adjusted_over(kind, list(among.values())), strict=True)
+        }
+        return [
+            ReadingVerdict(name, answers[name], each, kind.judge(each, plan.rule), unlike[name])
+            for name, each in adjusted.items()
+        ]
+
+    return {kind.claim.id: judged(kind) for kind in kinds}

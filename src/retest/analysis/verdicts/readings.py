@@ -83,7 +83,7 @@ def adjusted_over(kind: ClaimKind, readings: Sequence[Facts]) -> list[Facts]:
     Benjamini and Hochberg's adjustment holds the chance of any false edge to the level if there is none
     (Simes, 1986), and costs nothing where all readings agree.
     """
-    if not kind.asserts_edges or len(readings) == 1:
+    if not kind.asserts_edges or len(readings) < 2:
         return list(readings)
     comparisons = [dict(facts.comparisons) for facts in readings]
     led: list[dict[tuple[str, str], float]] = [{} for _ in readings]
@@ -295,7 +295,9 @@ def _depends(
     def side(reading: ReadingVerdict) -> str:
         ours = _ours(kind, reading)
         answer = question.title_of(reading.answers.get(name))
-        return f"with “{answer}” it {_WORDS[reading.verdict.verdict]}" + f" ({ours})" * bool(ours)
+        unlike = "a reading unlike the paper" * bool(reading.unlike and not (better.unlike and worse.unlike))
+        aside = "; ".join(filter(None, [ours, unlike]))
+        return f"with “{answer}” it {_WORDS[reading.verdict.verdict]}" + f" ({aside})" * bool(aside)
 
     sentence = f"It depends on a choice that the paper leaves open: {side(better)}, and {side(worse)}."
     return Finding(kind="depends-on", long=sentence, short=sentence, question=question.question)

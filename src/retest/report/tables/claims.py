@@ -49,7 +49,7 @@ def verdicts(summary: Summary, claims: Sequence[ClaimResult], name: Namer, gaps:
         return {
             "Claim": name(claim),
             "Printed": f.MISSING if is_lead and gap else "gap of " * is_lead + printed(claim),
-            "Ours": _our_figure(summary, claim, gaps) + _other_readings(claim),
+            "Ours": _our_figure(summary, claim, gaps) + _in_other_readings(claim),
             "Runs that reach it": f"{cell.reached_by} of {cell.seeds}" if counted else f.MISSING,
             f"For {other}": theirs,
             "Printed lead": printed(claim) if is_lead and gap else f.MISSING,
@@ -60,16 +60,17 @@ def verdicts(summary: Summary, claims: Sequence[ClaimResult], name: Namer, gaps:
     return ReportTable.of(map(row, claims, rivals), 8)
 
 
-def _other_readings(claim: ClaimResult) -> str:
+def other_readings(claim: ClaimResult) -> str:
+    """The range of our figure over the other readings that count; empty if there is none."""
+    curve = claim.readings.curve if claim.readings and claim.cell.measures == "value" else ()
+    means = [each.mean for each in curve if each.answers and each.counts and math.isfinite(each.mean)]
+    return " to ".join(dict.fromkeys(f.show(mean, claim.metric) for mean in means[:1] + means[-1:]))
+
+
+def _in_other_readings(claim: ClaimResult) -> str:
     """Without these, a verdict that rests on them would seem to contradict our own figure."""
-    curve = (
-        claim.readings.curve
-        if claim.readings and claim.depends_on and claim.verdict != claim.cell.verdict
-        else ()
-    )
-    means = [each.mean for each in curve if each.answers and math.isfinite(each.mean)]
-    ends = dict.fromkeys(f.show(mean, claim.metric) for mean in means[:1] + means[-1:])
-    return f" (other readings: {' to '.join(ends)})" if ends and claim.cell.measures == "value" else ""
+    span = other_readings(claim) if claim.depends_on and claim.verdict != claim.cell.verdict else ""
+    return f" (other readings: {span})" * bool(span)
 
 
 def _is_exact(summary: Summary, claim: ClaimResult) -> bool:
