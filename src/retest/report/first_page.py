@@ -127,7 +127,7 @@ def _skipped(summary: Summary, words: dict[str, str]) -> dict[str, str]:
 
 
 def contested(summary: Summary, claims: list[ClaimResult]) -> str:
-    """The first verdict that another setup decides differently."""
+    """A verdict that another setup decides differently: on other data, if any does."""
     others = [
         (claim, name, cell)
         for claim in claims
@@ -136,7 +136,7 @@ def contested(summary: Summary, claims: list[ClaimResult]) -> str:
     ]
     if not others:
         return ""
-    claim, name, cell = others[0]
+    claim, name, cell = min(others, key=lambda other: other[2].level != "L3")
     title, figure = summary.setups[name].title, ours(cell, claim.metric)
     if cell.gap and (cell.measures != "value" or cell.level == "L3"):
         figure = f"gap {f.gap(cell.gap.estimate, cell.gap.interval, claim.metric)}"
