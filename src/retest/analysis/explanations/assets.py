@@ -16,6 +16,12 @@ def best_asset(matchup: Matchup) -> Explanation | None:
     ours, theirs = _gains(matchup, matchup.strategy), _gains(matchup, matchup.versus)
     if not ours or matchup.curves is None or matchup.metric.no_edge is None:
         return None
+    setup = matchup.evidence.setup
+    # Positions that are sized by their risk could not be moved to other assets dollar for dollar.
+    if setup.execution.changed(
+        setup.test_execution, setup.strategy(matchup.strategy).execution
+    ).volatility_target:
+        return None
     sign, (curves, rival) = 1 if matchup.gap > 0 else -1, matchup.curves
     added = {name: sign * (ours.get(name, 0) - theirs.get(name, 0)) for name in sorted({*ours, *theirs})}
     best = max(added, key=added.__getitem__)
@@ -32,7 +38,7 @@ def best_asset(matchup: Matchup) -> Explanation | None:
         "One asset",
         share,
         f"{opening}Without its bet on or against {best}, the {matchup.metric.label} of {matchup.title} "
-        f"is about {show(without)}, against {show(matchup.rival_level)} for {matchup.rival_title}.",
+        f"is about {show(without)} at the same risk, against {show(matchup.rival_level)} for {matchup.rival_title}.",
         without=without,
     )
 

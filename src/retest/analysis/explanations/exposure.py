@@ -18,7 +18,10 @@ def exposure(matchup: Matchup) -> Explanation | None:
     )
     # Stored exposure adds shorts to longs, which says nothing of how far a book follows the market.
     if ours > 0 and theirs > 0 and not _has_shorts(matchup):
-        scale, how = ours / theirs, f"is {'only ' * (ours < theirs)}{ours:.0%} invested on average"
+        scale, how = (
+            ours / theirs,
+            f"is {'only ' * (ours < 0.9 * min(theirs, 1))}{ours:.0%} invested on average",
+        )
     else:
         scale = float(np.mean([_beta(*pair) for pair in matchup.by_part]))
         how = f"has a beta of {scale:.2f} to {matchup.rival_title}"
