@@ -200,3 +200,11 @@ def test_an_answer_that_leaves_a_strategy_out_bears_on_no_claim_about_it():
     ]
     found = judged(claims, runs, {"main": main}, **plan)
     assert [len(found[name].readings.curve) for name in ("figure", "gap")] == [4, 3]
+
+
+def test_more_seeds_are_not_advised_where_the_miss_is_narrow_anyway():
+    values = 0.62 + np.r_[1.5 * LUCK[:5], LUCK, LUCK[:5]]
+    runs = figures("ppo", "main", sharpe=values) + figures("ppo", "main+fee-dear", sharpe=values[:5] + 0.001)
+    found = judged([FIGURE], runs, {"main": MAIN}, readings={"fee": FEE})["figure"]
+    assert (MARKS[found.cell.verdict], MARKS[found.verdict]) == ("✗", "?")
+    assert "we come close" in found.short and "More seeds" not in found.would_change

@@ -213,18 +213,24 @@ def overall(
     outcomes = {reading.verdict.verdict for reading in counted_in if reading.has_run}
     depends = [_depends(kind, questions[name], name, *each[0]) for name, each in contrasts(readings).items()]
     unlike = [own.unlike[0].finding("Our first reading is unlike the paper").quiet()] if own.unlike else []
-    decisive = []
+    decisive, lacking = [], [each for each in counted_in if _only_lacks_runs(each, own)]
+    # If the rest only just miss, more runs that miss would leave the verdict as it is.
+    decided = {
+        each.verdict.verdict
+        for each in counted_in
+        if each.has_run and not any(each is other for other in lacking)
+    }
     if counted_in[0].unlike and outcomes == {DOES_NOT_HOLD}:
         decisive, unlike = (
             [own.unlike[0].finding("We miss it, but no version of ours is like the paper's")],
             [],
         )
-    elif outcomes == {DOES_NOT_HOLD} and (narrowest := _narrowest(counted_in)):
+    elif decided == {DOES_NOT_HOLD} and (narrowest := _narrowest(counted_in)):
         near = f"We miss it, but with {_answers(narrowest, questions)} we come close"
         sentence = f"{near}, so a reading that we did not try might get there."
         advice = f"It takes the authors' answers, or {MANY_READINGS} readings in all."
         decisive = [Finding(kind="narrow-miss", long=sentence, short=sentence, advice=advice)]
-    elif not depends and outcome == INCONCLUSIVE and any(_only_lacks_runs(each, own) for each in readings):
+    elif not depends and outcome == INCONCLUSIVE and lacking:
         ours = f"It {_WORDS[own.verdict.verdict]} on our reading"
         sentence = f"{ours}; other readings lack runs, leaving it undecided."
         advice = "More seeds under the other readings would decide it."
