@@ -116,7 +116,7 @@ def _figures(summary: Summary, claim: ClaimResult) -> str:
             text += f"; the paper prints {'a ' * (cell.measures == 'gap')}{figure}"
     if not (claim.readings and claim.depends_on):
         return text
-    span = other_readings(claim)
+    span = other_readings(claim) if cell.measures == "value" else ""
     return f"{text}. Other ways to read the paper {f'give {span}' if span else 'differ'}"
 
 

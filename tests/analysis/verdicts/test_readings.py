@@ -208,3 +208,8 @@ def test_more_seeds_are_not_advised_where_the_miss_is_narrow_anyway():
     found = judged([FIGURE], runs, {"main": MAIN}, readings={"fee": FEE})["figure"]
     assert (MARKS[found.cell.verdict], MARKS[found.verdict]) == ("✗", "?")
     assert "we come close" in found.short and "More seeds" not in found.would_change
+
+
+def test_a_reading_that_has_not_run_displaces_none_that_has():
+    found = study((0.8, 0.8, 0.8, None), costs=(1.1,) * 4)["figure"]
+    assert (found.verdict, [each.counts for each in found.readings.curve]) == ("holds", [True] * 4)

@@ -100,8 +100,9 @@ def adjusted_over(kind: ClaimKind, readings: Sequence[Facts]) -> list[Facts]:
 
 
 def counting(readings: Sequence[ReadingVerdict]) -> list[ReadingVerdict]:
-    """Those unlike the paper are left out where some other is not."""
-    return [reading for reading in readings if not reading.unlike] or list(readings)
+    """Those unlike the paper are left out where some other has run, and is not."""
+    alike = [reading for reading in readings if not reading.unlike]
+    return alike if any(reading.has_run for reading in alike) else list(readings)
 
 
 def _narrowest(readings: Sequence[ReadingVerdict]) -> ReadingVerdict | None:

@@ -49,7 +49,7 @@ def verdicts(summary: Summary, claims: Sequence[ClaimResult], name: Namer, gaps:
         return {
             "Claim": name(claim),
             "Printed": f.MISSING if is_lead and gap else "gap of " * is_lead + printed(claim),
-            "Ours": _our_figure(summary, claim, gaps) + _in_other_readings(claim),
+            "Ours": _our_figure(summary, claim, gaps) + _in_other_readings(claim, gaps),
             "Runs that reach it": f"{cell.reached_by} of {cell.seeds}" if counted else f.MISSING,
             f"For {other}": theirs,
             "Printed lead": printed(claim) if is_lead and gap else f.MISSING,
@@ -62,14 +62,19 @@ def verdicts(summary: Summary, claims: Sequence[ClaimResult], name: Namer, gaps:
 
 def other_readings(claim: ClaimResult) -> str:
     """The range of our figure over the other readings that count; empty if there is none."""
-    curve = claim.readings.curve if claim.readings and claim.cell.measures == "value" else ()
+    curve = claim.readings.curve if claim.readings else ()
     means = [each.mean for each in curve if each.answers and each.counts and math.isfinite(each.mean)]
     return " to ".join(dict.fromkeys(f.show(mean, claim.metric) for mean in means[:1] + means[-1:]))
 
 
-def _in_other_readings(claim: ClaimResult) -> str:
+def _in_other_readings(claim: ClaimResult, beside_gap: bool) -> str:
     """Without these, a verdict that rests on them would seem to contradict our own figure."""
-    span = other_readings(claim) if claim.depends_on and claim.verdict != claim.cell.verdict else ""
+    same_figure = claim.cell.measures == "value" or not beside_gap
+    span = (
+        other_readings(claim)
+        if same_figure and claim.depends_on and claim.verdict != claim.cell.verdict
+        else ""
+    )
     return f" (other readings: {span})" * bool(span)
 
 
