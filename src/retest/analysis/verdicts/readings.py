@@ -212,7 +212,10 @@ def overall(
     doubts = [finding for finding in own.verdict.findings if finding.kind == "delay"]
     outcome = PARTLY if outcome == HOLDS and doubts else outcome
     outcomes = {reading.verdict.verdict for reading in counted_in if reading.has_run}
-    depends = [_depends(kind, questions[name], name, *each[0]) for name, each in contrasts(readings).items()]
+    depends = [
+        _depends(kind, questions[name], name, *each[0], is_first=not at)
+        for at, (name, each) in enumerate(contrasts(readings).items())
+    ]
     unlike = [own.unlike[0].finding("Our first reading is unlike the paper").quiet()] if own.unlike else []
     decisive, lacking = [], [each for each in counted_in if _only_lacks_runs(each, own)]
     # If the rest only just miss, more runs that miss would leave the verdict as it is.
@@ -297,7 +300,12 @@ def _ours(kind: ClaimKind, reading: ReadingVerdict) -> str:
 
 
 def _depends(
-    kind: ClaimKind, question: Question, name: str, better: ReadingVerdict, worse: ReadingVerdict
+    kind: ClaimKind,
+    question: Question,
+    name: str,
+    better: ReadingVerdict,
+    worse: ReadingVerdict,
+    is_first: bool,
 ) -> Finding:
     def side(reading: ReadingVerdict) -> str:
         ours = _ours(kind, reading)
@@ -306,5 +314,6 @@ def _depends(
         aside = "; ".join(filter(None, [ours, unlike]))
         return f"with “{answer}” it {_WORDS[reading.verdict.verdict]}" + f" ({aside})" * bool(aside)
 
-    sentence = f"It depends on a choice that the paper leaves open: {side(better)}, and {side(worse)}."
+    start = "It depends on a choice that the paper leaves open" if is_first else "It depends on another too"
+    sentence = f"{start}: {side(better)}, and {side(worse)}."
     return Finding(kind="depends-on", long=sentence, short=sentence, question=question.question)
