@@ -38,7 +38,8 @@ def best_asset(matchup: Matchup) -> Explanation | None:
         "One asset",
         share,
         f"{opening}Without its bet on or against {best}, the {matchup.metric.label} of {matchup.title} "
-        f"is about {show(without)} at the same risk, against {show(matchup.rival_level)} for {matchup.rival_title}.",
+        f"is about {show(without)} at the same risk, against {show(matchup.rival_level)} "
+        f"for {matchup.rival_title}.",
         without=without,
     )
 
