@@ -51,7 +51,7 @@ def describe_setup(setup: Setup) -> str:
     parts.append(f"Risk-free rate: {source}.")
     if setup.parts:
         titles = (f.titled(name, changes.title) for name, changes in setup.parts.items())
-        parts.append(f"Its parts, each with its own changes to that: {f.listed(titles)}.")
+        parts.append(f"Parts, which may each change that: {f.listed(titles)}.")
     if setup.periods_per_year and (reason := setup.periods_per_year_reason):
         parts.append(
             f"The plan sets {setup.periods_per_year:g} periods a year. Its reason: {f.sentence(reason)}"
