@@ -52,12 +52,13 @@ def judge_claims(protocol: Protocol, evidence: Mapping[str, SetupEvidence]) -> J
             overall(kind, tried, questions) if varied else _as_read(kind, home, cells[home.name], checks)
         )
         label = kind.label({name: home.evidence.title(name) for name in claim.names})
+        part = home.evidence.setup.parts.get(claim.part or "")
         claims.append(
             ClaimResult(
                 **claim.model_dump(include={*_AS_WRITTEN, "best_of", "mean_of"}),
                 verdict=verdict.verdict,
                 findings=verdict.findings,
-                label=f"{label} ({claim.part})" if claim.part else label,
+                label=f"{label} ({(part and part.title) or claim.part})" if claim.part else label,
                 strategies=claim.subjects,
                 printed=claim.figure.text if claim.figure else None,
                 claimed=kind.claimed,
