@@ -12,13 +12,15 @@ _NEARLY_ALL = 0.8
 def simpler_strategy(matchup: Matchup) -> Explanation | None:
     """The share of the strategy's lead over its rival that the best other baseline has too."""
     evidence, metric = matchup.evidence, matchup.metric
+    if matchup.gap <= 0 or matchup.versus not in evidence.baselines:
+        return None
     levels = {
         name: evidence.sample(matchup.strategy, matchup.versus, name).spread(name, metric.name).mean
         for name in evidence.baselines
         if name not in (matchup.strategy, matchup.versus) and not matchup.sample.lacking([name])
     }
     known = [name for name, level in levels.items() if math.isfinite(level)]
-    if matchup.gap <= 0 or not known or matchup.versus not in evidence.baselines:
+    if not known:
         return None
     best = max(known, key=lambda name: metric.direction * levels[name])
     share = matchup.share(matchup.gap_of((levels[best], matchup.rival_level)))

@@ -217,13 +217,10 @@ def overall(
         for at, (name, each) in enumerate(contrasts(readings).items())
     ]
     unlike = [own.unlike[0].finding("Our first reading is unlike the paper").quiet()] if own.unlike else []
-    decisive, lacking = [], [each for each in counted_in if _only_lacks_runs(each, own)]
+    settled = [each for each in counted_in if not _only_lacks_runs(each, own)]
     # If the rest only just miss, more runs that miss would leave the verdict as it is.
-    decided = {
-        each.verdict.verdict
-        for each in counted_in
-        if each.has_run and not any(each is other for other in lacking)
-    }
+    decided = {each.verdict.verdict for each in settled if each.has_run}
+    decisive = []
     if counted_in[0].unlike and outcomes == {DOES_NOT_HOLD}:
         decisive, unlike = (
             [own.unlike[0].finding("We miss it, but no version of ours is like the paper's")],
@@ -234,7 +231,7 @@ def overall(
         sentence = f"{near}, so a reading that we did not try might get there."
         advice = f"It takes the authors' answers, or {MANY_READINGS} readings in all."
         decisive = [Finding(kind="narrow-miss", long=sentence, short=sentence, advice=advice)]
-    elif not depends and outcome == INCONCLUSIVE and lacking:
+    elif not depends and outcome == INCONCLUSIVE and len(settled) < len(counted_in):
         ours = f"It {_WORDS[own.verdict.verdict]} on our reading"
         sentence = f"{ours}; other readings lack runs, leaving it undecided."
         advice = "More seeds under the other readings would decide it."
