@@ -9,7 +9,8 @@ from retest.analysis.verdicts.caveats import FEWEST_RUNS
 from retest.analysis.verdicts.results import DOES_NOT_HOLD, INCONCLUSIVE, NOT_APPLICABLE, PARTLY, ClaimResult
 from retest.base.words import capital, counted, opened
 from retest.report import formats as f
-from retest.report.tables.claims import other_readings, printed
+from retest.report.tables.claims import other_readings, printed, rival_figure
+from retest.spec.claims import parts_named
 from retest.stats.metrics import METRICS
 
 MOST_LEADING_CLAIMS = 5
@@ -75,7 +76,8 @@ def _part_that_holds(claim: ClaimResult) -> str:
     if claim.verdict == PARTLY != claim.cell.verdict and claim.readings:
         # The findings then speak of another reading than the figures that follow.
         counting = [reading for reading in claim.readings.curve if reading.counts]
-        if any(math.isnan(reading.mean) for reading in counting):
+        has_figure = claim.cell.measures != "order"
+        if any(math.isnan(reading.mean) if has_figure else not reading.seeds for reading in counting):
             return "some ways to read the paper have yet to be run"
         if len({reading.verdict for reading in counting}) > 1:
             return _PARTS["depends-on"]
@@ -89,11 +91,19 @@ def _judges_a_figure(claim: ClaimResult) -> bool:
     return bool(claim.printed) and claim.cell.measures == "value" and claim.cell.level != "L3"
 
 
+def _part_count(summary: Summary, claim: ClaimResult) -> int:
+    """How many assets or periods the claim pools."""
+    parts = summary.setups[claim.setup].parts
+    return len(parts_named(claim.part, parts) if claim.part else parts)
+
+
 def _figures(summary: Summary, claim: ClaimResult) -> str:
     setup, cell, metric = summary.setups[claim.setup], claim.cell, claim.metric
 
     def of(name: str) -> str:
-        return f"{f.show(cell.means[name], metric)} for {f.title(setup, name)}"
+        # A figure is judged on the strategy's own days, of which its rival may have fewer.
+        mean = cell.mean if _judges_a_figure(claim) and name != claim.versus else cell.means[name]
+        return f"{f.show(mean, metric)} for {f.title(setup, name)}"
 
     known = [name for name, mean in cell.means.items() if math.isfinite(mean)]
     subjects = [name for name in claim.strategies if name in known]
@@ -101,22 +111,25 @@ def _figures(summary: Summary, claim: ClaimResult) -> str:
     count = counted(cell.seeds, "run")
     if len(seeded) > 1:
         count = f"{'at least ' * ({*seeded} != {cell.seeds})}{count} each"
-    scope = [count] * bool(seeded)
-    scope += [f"{len(setup.parts)} assets or periods"] * (len(setup.parts) > 1 and not claim.part)
+    parts = _part_count(summary, claim)
+    scope = [count] * bool(seeded) + [f"{parts} assets or periods"] * (parts > 1)
     runs = "in a single run, " if scope == ["1 run"] else f"over {' on each of '.join(scope)}, " * bool(scope)
-    averaged = max(seeded, default=1) > 1 or (setup.parts and not claim.part)
+    averaged = max(cell.seeds, parts, *seeded) > 1
     text = f"{runs}the {f.label(metric)} {'averages' if averaged else 'is'} {f.listed(map(of, subjects), 4)}"
     if claim.versus in known and not (_judges_a_figure(claim) and claim.versus == setup.benchmark):
         text += f", against {of(claim.versus)}"
-    if claim.printed:
+    if claim.claimed is not None:
         figure = f"{'lead of ' * (cell.measures == 'gap')}{printed(claim)}"
         if seeded and cell.seeds > 1 and cell.reached_by == 0:
-            text += f", and no run reaches the printed {figure}"
+            worse = METRICS[metric].direction * (claim.claimed - cell.mean) < 0
+            text += f", and no run {'does as badly as' if worse else 'reaches'} the printed {figure}"
         else:
             text += f"; the paper prints {'a ' * (cell.measures == 'gap')}{figure}"
     if not (claim.readings and claim.depends_on):
         return text
     span = other_readings(claim) if cell.measures == "value" else ""
+    if span and (left_out := sum(not each.counts for each in claim.readings.curve if each.answers)):
+        span += f", leaving out {left_out} unlike the paper"
     return f"{text}. Other ways to read the paper {f'give {span}' if span else 'differ'}"
 
 
@@ -132,14 +145,19 @@ def _baseline(summary: Summary, claim: ClaimResult) -> str:
     best = max(subjects, key=lambda name: METRICS[metric].direction * means[name])
     against = setup.strategies[best].against_benchmark if best in setup.strategies else None
     by_part = against.by_part.get(metric) if against and against.by_part and not claim.part else None
-    parts = f" It leads in {by_part.leads} of the {len(by_part.parts)}." if by_part else ""
+    who = "It" if len(subjects) == 1 else opened(f.title(setup, best))
+    parts = f" {who} leads in {by_part.leads} of the {len(by_part.parts)}." if by_part else ""
     # The claim's own test is the stricter, and rests on the same runs as its verdict.
     tests = filter(None, [*claim.cell.tests, claim.cell.gap])
     own = next((test for test in tests if (test.strategy, test.versus) == (best, setup.benchmark)), None)
     gap = own or (against.tests.get(metric) if against and not claim.part else None)
     if gap is None or math.isnan(gap.estimate):
         return ""
-    rival = f"the simple baseline, {benchmark.title} ({f.show(means[best] - gap.estimate, metric)})"
+    level = rival_figure(summary, claim, best, setup.benchmark or "", gap.estimate)
+    # The setup's own test lacks the seeds that other setups add, and may point the other way.
+    if not own and (means[best] - level) * gap.estimate < 0:
+        return ""
+    rival = f"the simple baseline, {benchmark.title}" + f" ({f.show(level, metric)})" * math.isfinite(level)
     rival = (
         "that simple baseline" if claim.versus == setup.benchmark and not _judges_a_figure(claim) else rival
     )
@@ -150,7 +168,10 @@ def _baseline(summary: Summary, claim: ClaimResult) -> str:
     chance = "but that could not be tested against chance"
     if own and any(each.kind == "undecided" and "lead" in each.numbers for each in claim.cell.findings):
         chance = "but our runs vary too much to be sure"
-    if not setup.strategies[best].deterministic and claim.cell.seeds < FEWEST_RUNS:
+    # One run in each of many parts is many runs, for a test that allows for the spread between them.
+    by_parts = own and own.p_holm is not None and claim.cell.seeds == 1
+    runs = max(_part_count(summary, claim), 1) if by_parts else claim.cell.seeds
+    if not setup.strategies[best].deterministic and runs < FEWEST_RUNS:
         chance = f"but {counted(claim.cell.seeds, 'run')} cannot show that it usually is"
     elif gap.p_value is not None:
         significant = own.significant if own and own.p_holm is not None else gap.p_value <= summary.alpha

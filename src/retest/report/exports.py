@@ -1,7 +1,8 @@
 """The summary as files: tidy CSV to compute with, and LaTeX for a paper."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from fnmatch import translate
 from operator import attrgetter
 
 from pydantic import BaseModel
@@ -13,31 +14,21 @@ from retest.report import latex
 from retest.report.tables import claims
 from retest.report.tables.gathered import Tables
 from retest.report.tables.results import featured_metrics
-from retest.report.tabular import as_csv
+from retest.report.tabular import ReportTable, as_csv
+from retest.stats.metrics import METRICS
 
 Record = dict[str, object]
-TABLE_NAMES = re.compile(
-    r"(verdicts|results|tests|runs|parts|readings|choices)\.csv"
-    r"|(verdicts|verdicts-by-setup|claims|checks|numbers|results-.+|tests-.+)\.tex"
-)
-"""What `export_tables` may write. Any other file in that folder is the user's."""
+_label = attrgetter("label")
 
 
 def export_tables(summary: Summary, tables: Tables) -> dict[str, str]:
     """By file name. Tables without rows make no file."""
-    records = (_verdicts, _results, _tests, _runs, _parts, _readings, _choices)
-    files = {f"{make.__name__[1:]}.csv": as_csv(rows) for make in records if (rows := list(make(summary)))}
-    label = attrgetter("label")
-    typeset = {
-        "verdicts": claims.verdicts(summary, [c for c in summary.claims if c.headline], label),
-        "claims": claims.verdicts(summary, [c for c in summary.claims if not c.check], label, gaps=False),
-        "checks": claims.verdicts(summary, [c for c in summary.claims if c.check], label, gaps=False),
-        "verdicts-by-setup": claims.by_setup(summary, label, f.verdict),
-        **{f"results-{metric.replace('_', '-')}": table for metric, table in tables.results.items()},
-        **{f"tests-{name}": own.tests for name, own in tables.setups.items()},
-    }
-    files |= {f"{name}.tex": latex.table_file(table) for name, table in typeset.items() if table}
-    return files | ({"numbers.tex": latex.numbers_file(found)} if (found := dict(_numbers(summary))) else {})
+    files = {name: as_csv(rows) for name, make in _RECORDS.items() if (rows := list(make(summary)))}
+    typeset = {name: make(summary) for name, make in _OF_CLAIMS.items()}
+    typeset |= {_OF_METRIC[metric]: table for metric, table in tables.results.items()}
+    typeset |= {_OF_SETUP.format(name): own.tests for name, own in tables.setups.items()}
+    files |= {name: latex.table_file(table) for name, table in typeset.items() if table}
+    return files | ({_NUMBERS: latex.numbers_file(found)} if (found := dict(_numbers(summary))) else {})
 
 
 def _fields(result: BaseModel, names: Sequence[str]) -> Record:
@@ -130,7 +121,7 @@ def _numbers(summary: Summary) -> Iterator[tuple[str, str]]:
             "printed": claims.printed(claim),
             "ours": f.show(cell.mean, metric),
             "interval": f.interval(cell.interval, metric),
-            "reached": "" if cell.reached_by is None else f"{cell.reached_by} of {cell.seeds}",
+            "reached": claims.reached(summary, claim),
             "gap": f.gap(cell.gap.estimate, cell.gap.interval, metric) if cell.gap else "",
             "p": f.p_value(cell.p_holm),
         }
@@ -147,3 +138,21 @@ def _numbers(summary: Summary) -> Iterator[tuple[str, str]]:
             for key, text in numbers.items()
             if text not in ("", f.MISSING)
         )
+
+
+_RECORDS = {
+    f"{make.__name__[1:]}.csv": make
+    for make in (_verdicts, _results, _tests, _runs, _parts, _readings, _choices)
+}
+_OF_CLAIMS: dict[str, Callable[[Summary], ReportTable]] = {
+    "verdicts.tex": lambda s: claims.verdicts(s, [c for c in s.claims if c.headline], _label),
+    "claims.tex": lambda s: claims.verdicts(s, [c for c in s.claims if not c.check], _label, gaps=False),
+    "checks.tex": lambda s: claims.verdicts(s, [c for c in s.claims if c.check], _label, gaps=False),
+    "verdicts-by-setup.tex": lambda s: claims.by_setup(s, _label, in_words=True),
+}
+_OF_METRIC = {metric: f"results-{metric.replace('_', '-')}.tex" for metric in METRICS}
+_OF_SETUP, _NUMBERS = "tests-{}.tex", "numbers.tex"
+TABLE_NAMES = re.compile(
+    "|".join(map(translate, [*_RECORDS, *_OF_CLAIMS, *_OF_METRIC.values(), _OF_SETUP.format("?*"), _NUMBERS]))
+)
+"""What `export_tables` may write. Any other file in that folder is the user's."""

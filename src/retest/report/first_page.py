@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from itertools import zip_longest
 
 from retest.analysis.audit.results import Discrepancy
@@ -59,7 +60,8 @@ _IN_THE_ROW = ("out-of-reach", "shown", "not-significant", "trailed", "not-run")
 def _approach(summary: Summary) -> str:
     """Where our figures come from; empty without any."""
     setup = summary.setups[featured_setup(summary)]
-    if not any(entry.finished for entry in setup.strategies.values()):
+    tested = [entry for entry in setup.strategies.values() if entry.role == "strategy"]
+    if not any(entry.finished for entry in tested or setup.strategies.values()):
         return ""
     imported = (
         "results of a rebuilt system, not the authors' own" if setup.level == "L2" else "imported results"
@@ -86,18 +88,16 @@ def _amended(summary: Summary) -> str:
     if not any(each.evidence_existed.get(featured) for each in amendments):
         return ""
     patterns = {pattern.format(featured=re.escape(featured)): what for pattern, what in _AMENDED.items()}
+    later = [each for each in amendments if any(each.evidence_existed.values())]
     changed = {
         next(what for pattern, what in patterns.items() if re.match(pattern, field))
-        for each in amendments
-        if any(each.evidence_existed.values())
+        for each in later
         for field in each.beyond_prose
     }
-    only = "only " * (changed <= {*_SLIGHT})
-    return (
-        only + f.listed(what for what in reversed(_AMENDED.values()) if what in changed)
-        if changed
-        else "changed the data"
-    )
+    told = [what for what in reversed(_AMENDED.values()) if what in changed]
+    if not told or any(c.file == "data" and c.before and c.after for each in later for c in each.changes):
+        told.insert(0, "changed the data")
+    return "only " * ({*told} <= {*_SLIGHT}) + f.listed(told)
 
 
 def _varied(summary: Summary) -> str:
@@ -249,7 +249,7 @@ def _page(summary: Summary, rows: int, causes: int, lacks: int, assumed: int) ->
         answer=answer(summary, rows),
         lacked=lacked[:lacks],
         claims=claims,
-        table=verdicts(summary, claims, _linked),
+        table=verdicts(summary, claims, partial(_linked, summary)),
         approach=" ".join([_approach(summary), *warnings.values()]).strip(),
         amended=_amended(summary),
         why=why,
@@ -282,5 +282,7 @@ def _said_once(texts: list[str]) -> str:
     return " ".join([texts[0], *(text.removeprefix(opening) for text in texts[1:])])
 
 
-def _linked(claim: ClaimResult) -> str:
-    return link(claim.label, "#" + anchor_of(f"claim {claim.id}"))
+def _linked(summary: Summary, claim: ClaimResult) -> str:
+    """The page describes the featured setup, so a row from another says so."""
+    where = f" (another test: {summary.setups[claim.setup].title})" * (claim.setup != featured_setup(summary))
+    return link(claim.label + where, "#" + anchor_of(f"claim {claim.id}"))

@@ -91,9 +91,9 @@ def p_value(value: float | None) -> str:
     return MISSING if value is None or math.isnan(value) else "< 0.001" if value < 0.001 else f"{value:.3f}"
 
 
-def percent(value: float | None) -> str:
-    """A fee or a level, with the digits that it has, up to three."""
-    return MISSING if value is None else f"{round(value * 100, 4):z.3g}%".replace("-", "−")
+def percent(value: float | None, digits: int = 3) -> str:
+    """A fee or a level, with the digits that it has, up to so many."""
+    return MISSING if value is None else f"{round(value * 100, digits + 1):z.{digits}g}%".replace("-", "−")
 
 
 def label(metric: str) -> str:

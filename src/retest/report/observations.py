@@ -40,23 +40,30 @@ def remedies(claims: list[ClaimResult]) -> dict[str, list[str]]:
 def incidents(summary: Summary, names: list[str]) -> dict[str, list[str]]:
     """Failed runs, failed checks and the engine's flags in these setups, each with whom it happened to."""
     return f.grouped(
-        (text, f"{entry.title} ({count} of {counted(entry.finished + len(entry.failed), 'run')}{where})")
+        (text, f"{entry.title} ({count}{where})")
         for name in names
         for where in [f" in {name}" * (len(summary.setups) > 1)]
         for entry in summary.setups[name].strategies.values()
-        for text, count in _incidents(entry)
+        for text, count in _incidents(entry, bool(summary.setups[name].parts))
     )
 
 
-def _incidents(entry: StrategyResult) -> Iterator[tuple[str, int]]:
+def _incidents(entry: StrategyResult, has_parts: bool) -> Iterator[tuple[str, str]]:
+    """With parts, a seed has a run in each."""
+    tried = {each.seed for each in entry.runs} | {each.seed for each in entry.failed}
+    total = counted(len(tried.union(*entry.checks.flags.values())), "seed" if has_parts else "run")
     for reason, seeds in f.grouped((each.reason, each.seed) for each in entry.failed).items():
-        yield f"Failed ({reason.rstrip('.')})", len(seeds)
+        yield f"Failed ({reason.rstrip('.')})", f"{len({*seeds})} of {total}"
     if entry.checks.look_ahead == "failed":
         detail = f" ({text.rstrip('.')})" if (text := entry.checks.look_ahead_detail) else ""
-        yield f"Failed the look-ahead check{detail}", entry.checks.look_ahead_failures
+        runs = entry.checks.look_ahead_failures
+        yield (
+            f"Failed the look-ahead check{detail}",
+            counted(runs, "run") if has_parts else f"{runs} of {total}",
+        )
     for flag, flagged in entry.checks.flags.items():
         if entry.role == "strategy" or flag not in _FLAGS_OF_STRATEGIES:
-            yield _FLAGS.get(flag, f"Had the flag {flag}"), len(flagged)
+            yield _FLAGS.get(flag, f"Had the flag {flag}"), f"{len(flagged)} of {total}"
 
 
 def revised(revision: Revision, overall: bool) -> dict[str, list[str]]:

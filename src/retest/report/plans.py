@@ -1,6 +1,7 @@
 """A plan's setups, claims and amendments in words, for the preregistration and the report alike."""
 
 from collections.abc import Iterable, Sequence
+from functools import partial
 
 from pydantic import JsonValue
 
@@ -27,6 +28,8 @@ LEVELS = {
 _BUDGETS = ("steps", "episodes", "epochs")
 # A whole setup that an amendment adds is in the preregistration; the difference need only name it.
 _MOST_CHANGE_CHARACTERS = 300
+# What a plan states is quoted, and not rounded.
+_percent = partial(f.percent, digits=6)
 
 
 def describe_setup(setup: Setup) -> str:
@@ -47,7 +50,7 @@ def describe_setup(setup: Setup) -> str:
     parts += ["Dividends are left out."] * (not setup.dividends)
     parts += [_execution(setup)] * bool(setup.prices)
     rate = setup.risk_free
-    source = f.percent(rate) if isinstance(rate, int | float) else f"{rate.column} in {rate.data}"
+    source = _percent(rate) if isinstance(rate, int | float) else f"{rate.column} in {rate.data}"
     parts.append(f"Risk-free rate: {source}.")
     if setup.parts:
         titles = (f.titled(name, changes.title) for name, changes in setup.parts.items())
@@ -62,15 +65,15 @@ def describe_setup(setup: Setup) -> str:
 def _execution(setup: Setup) -> str:
     rules = setup.execution.changed(setup.test_execution)
     extras = {
-        f"{f.percent(rules.slippage)} slippage": rules.slippage,
+        f"{_percent(rules.slippage)} slippage": rules.slippage,
         f"leverage {rules.leverage:g}": rules.leverage != 1,
         "short selling": rules.short,
         "the turbulence rule": rules.turbulence_rule,
-        f"a volatility target of {f.percent(rules.volatility_target)}": rules.volatility_target,
+        f"a volatility target of {_percent(rules.volatility_target)}": rules.volatility_target,
         f"weights capped at {rules.max_weight}": rules.max_weight,
         f"turnover capped at {rules.max_turnover}": rules.max_turnover,
     }
-    fee = f"a {f.percent(rules.fee)} fee" if rules.fee else "no fee"
+    fee = f"a {_percent(rules.fee)} fee" if rules.fee else "no fee"
     terms = f.listed([fee, *(text for text, applies in extras.items() if applies)])
     return f"Orders are filled {_FILLS[rules.fill]}, with {terms}."
 

@@ -24,9 +24,11 @@ class ReportTable:
     labels: int = 1
 
     @classmethod
-    def of(cls, rows: Iterable[Row], labels: int = 1) -> "ReportTable":
-        """From cells by column. Columns that hold nothing are dropped, as are rows that hold only labels."""
-        filled = [row for row in rows if len(row) <= labels or set([*row.values()][labels:]) - _EMPTY]
+    def of(cls, rows: Iterable[Row], labels: int = 1, keep_bare: bool = False) -> "ReportTable":
+        """From cells by column. Columns that hold nothing are dropped, as are bare rows: only labels."""
+        filled = [
+            row for row in rows if keep_bare or len(row) <= labels or set([*row.values()][labels:]) - _EMPTY
+        ]
         columns = list(dict.fromkeys(column for row in filled for column in row))
         table = cls(columns, [[row.get(column, MISSING) for column in columns] for row in filled], labels)
         return table.with_columns([i for i in range(len(columns)) if {row[i] for row in table.rows} - _EMPTY])

@@ -45,7 +45,6 @@ class Traded:
 class Shown:
     """A setup's curves over the days on which the analysis compares them; with parts, those of the first."""
 
-    setup: str
     where: str
     dates: Stamps | None
     strategies: list[Traded]
@@ -65,7 +64,7 @@ class Shown:
             return None
         benchmark = found.pop(setup.benchmark or "", None) if len(found) > 1 else None
         where = f"setup {setup.name}" + f", part {part}" * bool(part)
-        return cls(setup.name, where, sample.window.dates, list(found.values()), benchmark)
+        return cls(where, sample.window.dates, list(found.values()), benchmark)
 
     @property
     def periods(self) -> int:

@@ -51,19 +51,26 @@ def first_of(shown: int, count: int, noun: str = "strategies") -> str:
 def claims(name: str, chosen: Sequence[ClaimResult], setups: Mapping[str, SetupEvidence]) -> Figure | None:
     """A panel a metric; a row for each strategy that a claim names, and for the benchmark."""
     panels: dict[tuple[str, str, str], dict[str, DotRow]] = {}
-    left_out = 0
+    left_out, first_setup = 0, chosen[0].setup if chosen else ""
+    # By panel and strategy, the claim whose printed figure is marked. A figure displaces a lead.
+    marked: dict[tuple[object, str], ClaimResult] = {}
     for claim in chosen:
         rows = _claim_rows(claim, setups[claim.setup])
         if rows and sum(map(len, panels.values())) + len(rows) <= _MOST_ROWS:
-            panel = panels.setdefault((claim.metric, claim.part or "", claim.setup), {})
-            panel |= {key: row for key, row in rows.items() if key not in panel or row.printed is not None}
+            panel = panels.setdefault(where := (claim.metric, claim.part or "", claim.setup), {})
+            for key, row in rows.items():
+                panel.setdefault(key, row)
+                earlier = marked.get((where, key))
+                displaces = earlier is None or earlier.cell.measures == "gap" != claim.cell.measures
+                if row.printed is not None and displaces:
+                    panel[key], marked[where, key] = row, claim
         else:
             left_out += bool(rows)
     if not panels:
         return None
     drawn = [
         Dots(
-            ", ".join(filter(None, [heading(metric), part])),
+            ", ".join(filter(None, [heading(metric), part, setup * (setup != first_setup)])),
             METRICS[metric].unit == "percent",
             [rows[key] for key in sorted(rows, key=lambda key: key in setups[setup].baselines)],
         )
@@ -72,7 +79,14 @@ def claims(name: str, chosen: Sequence[ClaimResult], setups: Mapping[str, SetupE
     labels = dict.fromkeys(row.label for each in drawn for row in each.rows)
     alt = f"Dot plot of {f.listed(labels, 4)}."
     caption = f"Claims not drawn, for lack of room: {left_out}." if left_out else ""
+    if any(claim.cell.measures == "gap" for claim in marked.values()):
+        caption = f"A printed lead is drawn as our figure for the rival plus that lead. {caption}".strip()
     return Figure(name, alt, caption, DotChart(drawn))
+
+
+def _printed(claim: ClaimResult) -> float | None:
+    """A printed figure belongs to the paper's own window, unlike a printed lead."""
+    return None if claim.cell.level == "L3" and claim.cell.measures == "value" else claim.claimed
 
 
 def _claim_rows(claim: ClaimResult, setup: SetupEvidence) -> dict[str, DotRow]:
@@ -82,8 +96,7 @@ def _claim_rows(claim: ClaimResult, setup: SetupEvidence) -> dict[str, DotRow]:
         or not np.isfinite([means.get(s, np.nan) for s in claim.strategies]).any()
     ):
         return {}
-    # A printed figure belongs to the paper's own window; a printed gap starts from the rival's figure.
-    printed = None if claim.cell.level == "L3" and claim.cell.measures == "value" else claim.claimed
+    printed = _printed(claim)
     if printed is not None and claim.cell.measures == "gap":
         printed += means.get(claim.versus or "", np.nan)
     for name in dict.fromkeys(filter(None, [*claim.strategies, claim.versus, setup.benchmark])):
@@ -114,7 +127,7 @@ def specifications(claim: ClaimResult, plan: Plan) -> Figure | None:
         rounded([reading.mean for reading in curve]),
         rounded([reading.interval for reading in curve]),
         [f.WORDS[reading.verdict][0] for reading in curve],
-        rounded(claim.claimed),
+        rounded(_printed(claim)),
         [("Our own reading", own), *sorted(positions.items())[:_MOST_ANSWERS]],
     )
     caption = "Our result under each reading, with its 95% interval over seeds."
@@ -151,7 +164,9 @@ def forest(summary: Summary, name: str, file: str = "forest.png") -> Figure | No
 def heatmap(summary: Summary, name: str) -> Figure | None:
     """Each strategy's mean metrics, shaded by rank."""
     setup = summary.setups[name]
-    entries = [entry for entry in setup.strategies.values() if entry.finished][-_MOST_ROWS:]
+    ran = {key: entry for key, entry in setup.strategies.items() if entry.finished}
+    kept = [*ran.keys() & {setup.benchmark}, *by_interest(summary, name)][:_MOST_ROWS]
+    entries = [entry for key, entry in ran.items() if key in kept]
     columns = {
         metric: [entry.metrics[metric].mean for entry in entries]
         for metric in _HEATMAP
@@ -167,9 +182,8 @@ def heatmap(summary: Summary, name: str) -> Figure | None:
         rounded(np.transpose(shades)),
     )
     alt = f"Heatmap of {f.listed(map(f.label, columns))} for {f.listed(chart.rows)}."
-    return Figure(
-        "heatmap.png", alt, f"Means over seeds in setup {name}. Within a column, bluer is better.", chart
-    )
+    caption = f"Means over seeds in setup {name}. Within a column, bluer is better."
+    return Figure("heatmap.png", alt, caption + first_of(_MOST_ROWS, len(ran)), chart)
 
 
 def _shades(values: np.ndarray) -> list[float]:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Iterable, Sequence
 
 from retest.analysis.results.summary import Summary
-from retest.analysis.verdicts.results import DOES_NOT_HOLD, NOT_APPLICABLE, Cell, ClaimResult
+from retest.analysis.verdicts.results import DOES_NOT_HOLD, NOT_APPLICABLE, Cell, ClaimResult, Verdict
 from retest.report import formats as f
 from retest.report.tabular import ReportTable, Row
 
@@ -20,8 +20,31 @@ def ours(cell: Cell, metric: str) -> str:
 
 
 def printed(claim: ClaimResult) -> str:
-    """The paper's figure."""
-    return f.printed(claim.printed, claim.claimed, claim.metric) if claim.printed else f.MISSING
+    """The paper's figure. A lead is a size, whichever way is better."""
+    if not claim.printed or claim.claimed is None:
+        return f.MISSING
+    value = abs(claim.claimed) if claim.cell.measures == "gap" else claim.claimed
+    return f.printed(claim.printed, value, claim.metric)
+
+
+def reached(summary: Summary, claim: ClaimResult) -> str:
+    """How many runs reach the printed figure, where there are runs to count."""
+    entries, cell = summary.setups[claim.setup].strategies, claim.cell
+    exact = all(entries[name].deterministic for name in claim.strategies if name in entries)
+    return f.MISSING if exact or cell.reached_by is None else f"{cell.reached_by} of {cell.seeds}"
+
+
+def rival_figure(summary: Summary, claim: ClaimResult, strategy: str, versus: str, gap: float) -> float:
+    """Ours minus the gap gives it only if both rest on the same days and seeds."""
+    means, entry = claim.cell.means, summary.setups[claim.setup].strategies.get(strategy)
+    if versus in means:
+        return means[versus]
+    if entry and (against := entry.against_benchmark):
+        if claim.metric in against.tests and not claim.part:
+            return against.tests[claim.metric].versus_mean
+        if entry.periods not in (None, against.periods):
+            return math.nan
+    return means.get(strategy, math.nan) - gap
 
 
 def verdicts(summary: Summary, claims: Sequence[ClaimResult], name: Namer, gaps: bool = True) -> ReportTable:
@@ -37,20 +60,20 @@ def verdicts(summary: Summary, claims: Sequence[ClaimResult], name: Namer, gaps:
 
     def row(claim: ClaimResult, rival: str) -> Row:
         cell, metric, gap = claim.cell, claim.metric, claim.cell.gap if gaps else None
-        counted = cell.reached_by is not None and not _is_exact(summary, claim)
         is_lead = cell.measures == "gap" and bool(claim.printed)
         theirs = f.MISSING
         if gap:
-            level = cell.means.get(gap.versus, cell.means.get(gap.strategy, math.nan) - gap.estimate)
-            theirs = f.show(level, metric) + f" ({rival})" * (len(shared) > 1 and rival not in claim.label)
+            level = rival_figure(summary, claim, gap.strategy, gap.versus, gap.estimate)
+            unnamed = len(shared) > 1 and cell.measures != "gap" and math.isfinite(level)
+            theirs = f.show(level, metric) + f" ({rival})" * unnamed
         unlike = claim.verdict == DOES_NOT_HOLD and any(
             each.kind == "unlike-the-paper" and each.short for each in claim.findings
         )
         return {
             "Claim": name(claim),
-            "Printed": f.MISSING if is_lead and gap else "gap of " * is_lead + printed(claim),
+            "Printed": f.MISSING if is_lead and gap else "lead of " * is_lead + printed(claim),
             "Ours": _our_figure(summary, claim, gaps) + _in_other_readings(claim, gaps),
-            "Runs that reach it": f"{cell.reached_by} of {cell.seeds}" if counted else f.MISSING,
+            "Runs that reach it": reached(summary, claim),
             f"For {other}": theirs,
             "Printed lead": printed(claim) if is_lead and gap else f.MISSING,
             heading: f.gap(gap.estimate, gap.interval, metric) if gap else f.MISSING,
@@ -78,17 +101,12 @@ def _in_other_readings(claim: ClaimResult, beside_gap: bool) -> str:
     return f" (other readings: {span})" * bool(span)
 
 
-def _is_exact(summary: Summary, claim: ClaimResult) -> bool:
-    entries = summary.setups[claim.setup].strategies
-    return all(entries[name].deterministic for name in claim.strategies if name in entries)
-
-
 def _our_figure(summary: Summary, claim: ClaimResult, beside_gap: bool) -> str:
     """Beside a gap, the strategy's own figure; of several strategies, that of the one that decides."""
     cell = claim.cell
     if cell.verdict == NOT_APPLICABLE:
         return f.MISSING
-    if cell.measures == "gap" and cell.gap and not beside_gap:
+    if cell.measures == "gap" and cell.gap and math.isfinite(cell.gap.estimate) and not beside_gap:
         return f"gap {f.gap(cell.gap.estimate, cell.gap.interval, claim.metric)}"
     if cell.measures == "value" or not (beside_gap and cell.gap):
         return f.show(cell.mean, claim.metric) if beside_gap else ours(cell, claim.metric)
@@ -97,13 +115,12 @@ def _our_figure(summary: Summary, claim: ClaimResult, beside_gap: bool) -> str:
     return value + f" ({f.title(summary.setups[claim.setup], cell.gap.strategy)})" * several
 
 
-def by_setup(summary: Summary, name: Namer, write: Callable[[str], str] = f.MARKS.__getitem__) -> ReportTable:
+def by_setup(summary: Summary, name: Namer, in_words: bool = False) -> ReportTable:
     """Checks, claims that apply nowhere and setups in which none applies are left out."""
 
     def cell(found: Cell) -> str:
-        return (
-            f.MISSING if found.verdict == NOT_APPLICABLE else write(found.verdict) + " †" * found.borderline
-        )
+        text = f.verdict(found) if in_words else f.MARKS[found.verdict]
+        return f.MISSING if found.verdict == NOT_APPLICABLE else text + " †" * found.borderline
 
     claims = (claim for claim in summary.claims if not claim.check and f.standing(claim) != "untestable")
     rows = (
@@ -127,7 +144,7 @@ def choices(claims: Iterable[ClaimResult], most: int, decisive: bool = False) ->
         for choice in claim.readings.choices[:most]
         if choice.changes_verdict or not decisive
     )
-    return ReportTable.of(rows, 3)
+    return ReportTable.of(rows, 3, keep_bare=True)
 
 
 def spreads(claims: Iterable[ClaimResult]) -> ReportTable:
@@ -135,7 +152,7 @@ def spreads(claims: Iterable[ClaimResult]) -> ReportTable:
     return ReportTable.of(
         {
             "Claim": claim.label + " (the gap)" * (claim.cell.measures == "gap"),
-            "Readings": str(len(found.curve)),
+            "Readings": f"{len(ran)} of " * (len(ran) < len(found.curve)) + str(len(found.curve)),
             "Lowest": f.show(ran[0], claim.metric),
             "Highest": f.show(ran[-1], claim.metric),
             "sd between readings": f.show(found.sd_between_readings, claim.metric),
@@ -149,8 +166,12 @@ def spreads(claims: Iterable[ClaimResult]) -> ReportTable:
 
 def disagreements(summary: Summary) -> ReportTable:
     """Where the rule that the plan did not choose gives another verdict."""
+
+    def worded(cell: Cell, found: Verdict) -> str:
+        return f.verdict(cell.model_copy(update={"verdict": found.verdict, "findings": found.findings}))
+
     rows = [
-        [claim.id, name, f.verdict(cell.verdict), f.verdict(cell.other_rule.verdict)]
+        [claim.id, name, f.verdict(cell), worded(cell, cell.other_rule)]
         for claim in summary.claims
         for name, cell in claim.setups.items()
         if cell.rules_disagree and cell.other_rule

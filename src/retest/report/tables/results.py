@@ -58,7 +58,7 @@ def overview(setup: SetupResult, claims: Claims, metrics: list[str]) -> ReportTa
 def by_part(setup: SetupResult, claims: Claims, leading: Sequence[ClaimResult]) -> ReportTable:
     """Each strategy's mean in the parts that the claims name, if all name one; the paper's is in brackets."""
     columns = dict.fromkeys((claim.part or "", claim.metric) for claim in leading)
-    if not all(part in setup.parts for part, _ in columns):
+    if not columns or not all(part in setup.parts for part, _ in columns):
         return ReportTable([], [])
 
     def cell(name: str, part: str, metric: str) -> str:

@@ -11,6 +11,7 @@ from retest.analysis.verdicts.results import EdgeTest
 from retest.report import formats as f
 from retest.report.tables.results import featured_metrics, heading, spread
 from retest.report.tabular import ReportTable, Row
+from retest.stats.curves import NO_SPREAD
 
 _GAP = "Gap [95% interval]"
 _ABREAST = 6
@@ -50,8 +51,8 @@ def tables_of(summary: Summary, name: str) -> SetupTables:
         controls=ReportTable.of((row for entry in ran for row in _controls(entry)), 2),
         metrics=[_metrics(setup, ran[at : at + _ABREAST]) for at in range(0, len(ran), _ABREAST)],
         runs=ReportTable.of(row for entry in ran if entry.finished > 1 for row in _runs(entry, featured)),
-        family=ReportTable.of((_family(setup, test) for test in family), 3),
-        power=ReportTable.of((row for test in tests for row in _power(setup, test)), 3),
+        family=ReportTable.of((_family(setup, test) for test in family), 4),
+        power=ReportTable.of((row for test in tests for row in _power(setup, test)), 4),
     )
 
 
@@ -92,6 +93,8 @@ def _break_even(fees: FeeSensitivity) -> str:
     fee, free_gap = fees.break_even["sharpe"], fees.points[0].sharpe
     if f.show(free_gap) == f.MISSING:
         return f.MISSING
+    if abs(free_gap) <= NO_SPREAD:
+        return "0%"
     if fee is None:
         return f"over {f.percent(fees.searched_up_to)}" if free_gap > 0 else "never ahead"
     # A strategy that trades less than the benchmark gains on it as the fee rises.
@@ -154,7 +157,8 @@ def _controls(entry: StrategyResult) -> Iterator[Row]:
         yield {
             "Strategy": entry.title,
             "Control": variant,
-            "Control runs": f"{control.finished} of {control.finished + len(control.failed)}",
+            "Control runs": f"{control.finished}"
+            + f", and {len(control.failed)} failed" * bool(control.failed),
             "Control's Sharpe": f.show(control.metrics["sharpe"].mean),
             "Strategy's lead [95% interval]": _gap(control.gap),
             "p": f.p_value(control.gap.p_value),
@@ -172,12 +176,18 @@ def _runs(entry: StrategyResult, featured: list[str]) -> Iterator[Row]:
         yield {"Strategy": entry.title, "Seed": f.MISSING if run.seed is None else str(run.seed), **figures}
 
 
-def _family(setup: SetupResult, test: EdgeTest) -> Row:
-    outcome = "not run" if test.p_value is None else "yes" if test.significant else "no"
+def _tested(setup: SetupResult, test: EdgeTest) -> Row:
     return {
         "Strategy": f.title(setup, test.strategy),
         "Against": f.title(setup, test.versus),
         "Metric": f.label(test.metric),
+        "Part": test.part or "",
+    }
+
+
+def _family(setup: SetupResult, test: EdgeTest) -> Row:
+    outcome = "not run" if test.p_value is None else "yes" if test.significant else "no"
+    return _tested(setup, test) | {
         "p": f.p_value(test.p_value),
         "Holm p": f.p_value(test.p_holm),
         "Significant": outcome + " †" * test.borderline,
@@ -187,10 +197,7 @@ def _family(setup: SetupResult, test: EdgeTest) -> Row:
 def _power(setup: SetupResult, test: EdgeTest) -> Iterator[Row]:
     if found := test.detectable:
         unreachable = "too many" if found.claimed_gap else f.MISSING
-        yield {
-            "Strategy": f.title(setup, test.strategy),
-            "Against": f.title(setup, test.versus),
-            "Metric": f.label(test.metric),
+        yield _tested(setup, test) | {
             "Detectable gap": f.show(found.effect, test.metric),
             "Adjusted": f.show(found.effect_adjusted, test.metric),
             "Claimed gap": f.show(found.claimed_gap, test.metric),
