@@ -246,3 +246,27 @@ def test_a_handle_takes_in_runs_of_an_amendment_that_it_has_not_seen(lab):
     fill(lab)
     earlier.add([])
     assert (earlier.stale, earlier.stored) == (set(), opened(lab).stored)
+
+
+@pytest.mark.parametrize(
+    ("kind", "settings", "policies"),
+    [
+        ("a2c", {}, 1),
+        ("a2c", {"selection": {"checkpoints": 2, "metric": "total_return"}}, 1),
+        ("lstm", {}, 1),
+        ("a2c", {"selection": {"checkpoints": 2}}, 2),
+        ("lstm", {"tuning": {"space": {"window": [2, 3]}}}, 2),
+    ],
+)
+def test_two_risk_free_rates_share_a_policy_unless_they_help_to_choose_it(lab, kind, settings, policies):
+    plan = {
+        "prices": "prices",
+        "train": ["2010-01-01", "2010-12-31"],
+        "test": ["2011-01-01", "2011-12-31"],
+        "strategies": {kind: {"settings": settings}},
+    }
+    setups, registration = (
+        [setup_from(plan | {"risk_free": rate}) for rate in (0, 0.05)],
+        opened(lab).registration,
+    )
+    assert len({_training_hash(registration, setup, kind) for setup in setups}) == policies

@@ -1,13 +1,14 @@
 """An ensemble that picks among its members as it goes."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from retest import api
 from retest.engine.evaluate import evaluate
 from retest.engine.view import Actions
 from retest.errors import BadInput
-from support.markets import Deciding, bars_table, day, random_market, task_for
+from support.markets import Deciding, bars_table, closes_table, day, random_market, task_for
 from support.pipeline import STUDY, claim, edit, plan_of, planted_lab
 
 MEMBERS = {
@@ -142,3 +143,35 @@ def test_a_class_is_judged_by_its_latest_fit_that_saw_none_of_those_days():
     task = task_for(prices, "select", 50, strategies=strategies)
     with pytest.raises(BadInput, match="'own' is trained on days"):
         task.kind.check(task)
+
+
+def choosing_at(risk_free, rates_from=0):
+    """A day brings 0.02% ± 0.01% or 0.2% ± 1%. The dated rate is 10% until row 38, and then 0."""
+    swing = np.tile([1, -1], 30)
+    prices = closes_table(calm=np.cumprod(1.0002 + 1e-4 * swing), wild=np.cumprod(1.002 + 0.01 * swing))
+    rates = pd.DataFrame({"date": prices["date"].unique(), "rate": np.where(np.arange(60) < 39, 10.0, 0)})
+    members = {name: {"kind": "fixed-mix", "settings": {"weights": {name: 1}}} for name in ("calm", "wild")}
+    select = {"deterministic": True, "settings": {"among": list(members), "every": 10, "window": 10}}
+    plan = {"strategies": {**members, "select": select}, "execution": {"fee": 0, "fill": "close"}}
+    task = task_for(prices, "select", 40, {"rates": rates[rates_from:]}, risk_free=risk_free, **plan)
+    task.kind.check(task)
+    return task
+
+
+RATES = {"data": "rates", "column": "rate", "scale": 0.01}
+
+
+@pytest.mark.parametrize(
+    ("risk_free", "picks"), [(0, ["calm", "calm"]), (0.1, ["wild", "wild"]), (RATES, ["wild", "calm"])]
+)
+def test_its_sharpe_ratios_are_over_the_risk_free_rate_of_the_days_judged(risk_free, picks):
+    task = choosing_at(risk_free)
+    policy = task.kind.build(task)
+    evaluate(task, lambda on: policy, check=False)
+    assert list(policy.picks.values()) == picks
+    assert evaluate(task).checks.look_ahead == "passed"
+
+
+def test_a_rate_that_begins_only_with_the_test_is_refused():
+    with pytest.raises(BadInput, match=f"does not cover {day(29)}"):
+        choosing_at(RATES, rates_from=39)

@@ -11,7 +11,7 @@ from retest.records.study import Study
 from retest.runner.inputs import RunInputs
 from retest.runner.policy_cache import PolicyCache
 from retest.spec.model import Effect
-from retest.spec.setup import Setup
+from retest.spec.setup import RateSeries, Setup
 from retest.strategies.learners.learner import Learner
 
 # The keys that the hash of a policy covered in format 1.
@@ -27,7 +27,8 @@ def policy_cache(study: Study, inputs: RunInputs, settings: Learner, placebo: bo
     plan = _training_hash(study.registration, inputs.setup, inputs.name)
     versions = [version(name) for name in settings.libraries] if settings.pickles else []
     cache = PolicyCache(study.lab, content_hash([plan, inputs.code_sha256, versions, placebo]))
-    for former in _former_keys(study, plan, placebo):
+    # Format 1 chose its checkpoints and settings without the risk-free rate.
+    for former in () if _rate_read(inputs.setup, inputs.name) else _former_keys(study, plan, placebo):
         cache.adopt(PolicyCache(study.lab, former), inputs.code_sha256)
     return cache
 
@@ -44,10 +45,11 @@ def _training_hash(registration: Registration, setup: Setup, name: str) -> str:
     test = setup.test if learner is None or learner.walk_forward else None
     until = max(window[1] for window in (setup.train, test, *setup.validation) if window)
     substitutes = {} if learner else setup.test_substitutes
+    rate = _rate_read(setup, name)
     seen = setup.model_copy(
         update={
             "strategies": {name: strategy},
-            "risk_free": 0,
+            "risk_free": rate,
             "factors": None,
             "test_substitutes": substitutes,
         }
@@ -57,7 +59,8 @@ def _training_hash(registration: Registration, setup: Setup, name: str) -> str:
     tickers = {each: None if each in whole else setup.tickers for each in seen.data_names()}
     return content_hash(
         {
-            "setup": setup.determining(Effect.TRAINING),
+            "setup": setup.determining(Effect.TRAINING)
+            | ({"risk_free": setup.to_json()["risk_free"]} if rate else {}),
             # Tuning trades the validation windows, so the rules of the test enter its choice.
             "strategy": strategy.determining(
                 Effect.TESTING if learner and learner.tuning else Effect.TRAINING
@@ -68,6 +71,11 @@ def _training_hash(registration: Registration, setup: Setup, name: str) -> str:
         # To scikit-learn, 1 is a count and 1.0 a share. To `content_hash` they are one number.
         | ({"parameters": json.dumps(parameters, sort_keys=True)} if parameters else {})
     )
+
+
+def _rate_read(setup: Setup, name: str) -> float | RateSeries:
+    settings = setup.strategy(name).settings
+    return setup.risk_free if isinstance(settings, Learner) and settings.reads_risk_free else 0
 
 
 def _former_keys(study: Study, plan: str, placebo: bool) -> Iterator[str]:

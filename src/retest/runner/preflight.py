@@ -5,12 +5,12 @@ from functools import cache, partial
 
 from retest.base.lab import Lab
 from retest.engine.market.types import Tables
+from retest.engine.rates import factor_returns, risk_free_returns
 from retest.engine.task import Task, build_task
 from retest.errors import BadInput
 from retest.inputs.data import store
 from retest.runner.inputs import PLACEBO_SEED, code_named_by, user_modules
 from retest.runner.programs.folder import ProgramFolder
-from retest.runner.rates import factor_returns, risk_free_returns
 from retest.spec import Protocol
 from retest.spec.plan import FILE, Plan
 from retest.spec.setup import Setup

@@ -7,11 +7,11 @@ import numpy as np
 from retest.engine.evaluate import Evaluation
 from retest.engine.ledger import Ledger
 from retest.engine.market.types import Floats
+from retest.engine.rates import factor_fit, risk_free_returns
 from retest.engine.task import Task
 from retest.records.run import Run, RunKey, RunRecord, SampledWeights, Source
 from retest.runner.inputs import RunInputs
 from retest.runner.random_portfolios import asset_gains
-from retest.runner.rates import factor_fit, risk_free_returns
 from retest.runner.versions import library_versions
 from retest.stats.curves import Curves, returns_of
 from retest.stats.metrics import HEADLINE, measure

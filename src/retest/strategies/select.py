@@ -40,6 +40,10 @@ class Select(Kind):
         place, start = f"Strategy {task.name!r}", task.test.first - self.window
         if start < 0:
             raise BadInput(f"{place} needs {self.window} days before the test. Lower `window` or add prices.")
+        if self.metric == "sharpe":
+            from retest.engine.rates import risk_free_returns
+
+            risk_free_returns(task, [Span(start, task.test.last)])
         members = [task.sibling(name) for name in self.among]
         if len({member.action_style for member in members if member.kind.acts}) > 1:
             raise BadInput(f"{place}: its members' actions differ in kind. Set the environment's `actions`.")

@@ -1,5 +1,7 @@
 import json
 
+import numpy as np
+import pandas as pd
 import pytest
 
 from retest.errors import BadInput, RetestError
@@ -7,7 +9,7 @@ from retest.strategies.learners import tuning
 from retest.strategies.learners.policy import load
 from retest.strategies.learners.selection import validation_score
 from support.learning import VALIDATION, changed_after, problem, trained
-from support.markets import planted_edge
+from support.markets import Deciding, day, planted_edge
 
 GRID = {"space": {"learning_rate": [1e-6, 0.03], "net_arch": [[4], [8]]}, "seeds": [7]}
 RANGES = {"learning_rate": {"low": 1e-4, "high": 0.1, "log": True}, "n_steps": {"low": 4, "high": 9}}
@@ -94,3 +96,29 @@ def test_tuning_needs_validation_windows():
 def test_the_estimate_counts_the_trials():
     task = problem("a2c", {"tuning": GRID})
     assert task.kind.tuning_seconds(task) == 4 * task.kind.training_seconds(task, 1)
+
+
+def with_rates(settings, since=0):
+    """The rate is 1% times the number of the row."""
+    tables = planted_edge(90)
+    tables["rates"] = pd.DataFrame({"date": tables["prices"]["date"].unique(), "rate": range(90)})[since:]
+    rate, free = {"data": "rates", "column": "rate", "scale": 0.01}, {"fee": 0, "fill": "close"}
+    return problem(
+        "a2c", settings, tables, validation=VALIDATION, risk_free=rate, periods_per_year=252, execution=free
+    )
+
+
+def test_validation_takes_off_the_rate_known_when_each_day_began():
+    task, rows = with_rates({}), np.r_[19:29, 49:59]
+    closes = task.market.close[:, 0]
+    excess = closes[rows + 1] / closes[rows] - (1 + rows / 100) ** (1 / 252)
+    expected = excess.mean() / excess.std(ddof=1) * 252**0.5
+    assert validation_score(task, Deciding(lambda view: [1, 0, 0]), "sharpe") == pytest.approx(expected)
+    assert validation_score(task, Deciding(lambda view: [0, 0, 0]), "sharpe") == 0
+
+
+@pytest.mark.parametrize("settings", [{"tuning": GRID}, {"selection": {"checkpoints": 2}}])
+def test_a_rate_that_lacks_validation_days_is_refused_before_training(settings):
+    task = with_rates(settings, since=40)
+    with pytest.raises(BadInput, match=f"does not cover {day(19)}"):
+        task.kind.check(task)

@@ -136,6 +136,11 @@ class Learner(Kind):
         """What validation windows are scored by."""
         return "sharpe"
 
+    @property
+    def reads_risk_free(self) -> bool:
+        """Whether it measures Sharpe ratios on the validation windows. Each trial of a tuning records one."""
+        return bool(self.tuning) or (self.metric == "sharpe" and self.stage(None, self.budget).scored)
+
     def stage(self, refit: Refit | None, budget: int) -> Stage:
         """By default the end of the budget is tested."""
         return Stage(refit, [budget])
@@ -159,6 +164,10 @@ class Learner(Kind):
             raise BadInput(f"Strategy {task.name!r} is fitted in one go. Remove `walk_forward.budget`.")
         task.training_spans()
         self.stages(task)
+        if self.reads_risk_free and task.setup.validation:
+            from retest.engine.rates import risk_free_returns
+
+            risk_free_returns(task, task.setup.validation, testing=False)
 
     def training_seconds(self, task: "Task", seeds: int) -> float | None:
         """About how long this many seeds take on one core, tuning aside."""
@@ -220,6 +229,10 @@ class SupervisedLearner(Learner):
         le=0.5,
     )
     patience: Patience = None
+
+    @property
+    def reads_risk_free(self) -> bool:
+        return bool(self.tuning)
 
     def stage(self, refit: Refit | None, budget: int) -> Stage:
         return Stage(refit, range(1, budget + 1), self.patience, scored=True)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from retest.spec.model import Model, key
 
 if TYPE_CHECKING:
-    from collections.abc import Iterable
+    from collections.abc import Sequence
 
     from retest.engine.market.types import Window
     from retest.engine.market.windows import Span
@@ -74,17 +74,20 @@ def validation_score(
     task: "Task",
     policy: "Policy",
     metric: str,
-    windows: "Iterable[Window | Span]" = (),
+    windows: "Sequence[Window | Span]" = (),
     testing: bool = False,
 ) -> float:
     """The metric over the joined returns of `windows`, by default the setup's validation windows."""
     import numpy as np
 
     from retest.engine.backtest import backtest
+    from retest.engine.rates import risk_free_returns
     from retest.stats.curves import Curves
     from retest.stats.metrics import measure
 
-    ledgers = [backtest(task, policy, each, testing=testing)[0] for each in windows or task.setup.validation]
-    curves = Curves(np.concatenate([each.returns for each in ledgers])[None], task.periods_per_year(testing))
+    windows = windows or task.setup.validation
+    returns = np.concatenate([backtest(task, policy, each, testing=testing)[0].returns for each in windows])
     # A policy that stays in cash has no Sharpe ratio; it ranks between those that gain and those that lose.
+    rate = risk_free_returns(task, windows, testing) if metric == "sharpe" and returns.any() else 0.0
+    curves = Curves(returns[None], task.periods_per_year(testing), rate)
     return float(np.nan_to_num(measure(curves, [metric])[metric][0]))

@@ -1,10 +1,13 @@
-"""Risk-free rates and factor returns, for each period of a test."""
+"""Risk-free rates and factor returns, for each period that is traded."""
+
+from collections.abc import Sequence
 
 import numpy as np
 
 from retest.base.timeline import Timeline
 from retest.engine.market.tables import Dated, Grid
-from retest.engine.market.types import Floats
+from retest.engine.market.types import Dates, Floats, Window
+from retest.engine.market.windows import Span, span_of
 from retest.engine.task import Task
 from retest.errors import BadInput
 from retest.spec.setup import Factors, RateSeries
@@ -14,9 +17,15 @@ from retest.stats.regression import FactorFit, factor_regression
 _LONGEST_WAIT_FOR_A_RATE = np.timedelta64(31, "D")
 
 
-def risk_free_returns(task: Task) -> Floats:
-    """Each period earns the rate known when it began."""
-    rate, dates, periods = task.setup.risk_free, task.test_timeline.stamps, task.periods_per_year()
+def risk_free_returns(task: Task, windows: Sequence[Window | Span] = (), testing: bool = True) -> Floats:
+    """Through `windows`, by default the test. Each period earns the rate known when it began."""
+    dates, periods = task.market.dates, task.periods_per_year(testing)
+    spans = [each if isinstance(each, Span) else span_of(dates, each) for each in windows or [task.test]]
+    return np.concatenate([_earned(task, dates[first : last + 1], periods) for first, last in spans])
+
+
+def _earned(task: Task, dates: Dates, periods: float) -> Floats:
+    rate = task.setup.risk_free
     if not isinstance(rate, RateSeries):
         return np.full(len(dates) - 1, per_period(rate, periods))
     grid = _market_wide(task, rate.data)
