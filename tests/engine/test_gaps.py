@@ -178,3 +178,15 @@ def test_a_baseline_follows_the_exit_after_of_the_test(kind):
         for days in (0, 5)
     )
     np.testing.assert_array_equal(strict.equity, same.equity)
+
+
+@pytest.mark.parametrize(("trained", "tested", "weight"), [(0, 5, 0.5), (5, 0, 0)])
+def test_a_universe_follows_the_exit_after_of_the_test(trained, tested, weight):
+    """B misses a close three days before February. If that is an exit, it is too young to be a member."""
+    prices = closes_table(A=[1] * 30, B=[*[1] * 19, NAN, *[1] * 10])
+    plan = {"execution": {**FREE, "exit_after": trained}, "universe": {"min_history": 10}}
+    like = task_for(prices, "equal-weight", 25, **plan)
+    task = task_for(prices, "equal-weight", 25, test_execution={"exit_after": tested}, **plan)
+    for each in (task, like.under(task.setup)):
+        assert ledger_of(each).weights[-1, 1] == pytest.approx(weight)
+        np.testing.assert_array_equal(each.cut().market.member, like.cut().market.member)

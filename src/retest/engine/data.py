@@ -34,13 +34,13 @@ class MarketData:
         self.listed_features = (*setup.features, *strategy.extra_features)
         if placebo_seed is not None and not self.listed_features:
             raise BadInput(f"Strategy {name!r} has no features for a placebo to shuffle. Drop that control.")
+        exit_after = setup.execution.changed(setup.test_execution, strategy.execution).exit_after
         market = read_market(tables, str(setup.prices), setup.tickers or (), setup.dividends)
+        market = replace(market, exit_after=exit_after)
         if setup.test_substitutes:
             market = with_substitutes(market, tables, setup)
         own = cast(Kind, strategy.settings).market(market, tables, setup.dividends)
-        self.market = replace(
-            own or market, exit_after=setup.execution.changed(strategy.execution).exit_after
-        )
+        self.market = replace(own or market, exit_after=exit_after)
         if setup.universe and own is None:
             self.market = with_universe(self.market, tables, setup.universe)
         self.real_until: np.datetime64 | None = None
@@ -62,10 +62,12 @@ class MarketData:
 
     @cached_property
     def features(self) -> list[FeatureValues]:
-        """The setup's, then the strategy's own."""
+        """The setup's, then the strategy's own, measured as in training."""
         environment, training = self.setup.environment, self.training_days()
+        execution = self.setup.execution.changed(self.setup.strategy(self.name).execution)
+        market = replace(self.market, exit_after=execution.exit_after)
         return build_features(
-            self.listed_features, environment, self.market, self.tables, training, self.placebo_seed
+            self.listed_features, environment, market, self.tables, training, self.placebo_seed
         )
 
     @property
@@ -100,9 +102,9 @@ class MarketData:
         return self._siblings[key]
 
     def until(self, end: np.datetime64) -> "MarketData":
-        """For training: without the rows after a day or a bar, and without the test's substitutes."""
+        """For training: without the rows after a day or a bar, or the test's substitutes and rules."""
         tables = {name: table[stamps_of(table, end) <= end] for name, table in self.tables.items()}
-        setup = self.setup.model_copy(update={"test_substitutes": {}})
+        setup = self.setup.model_copy(update={"test_substitutes": {}, "test_execution": {}})
         return MarketData(setup, self.name, tables, self.placebo_seed)
 
     def altered_after(self, row: int, stops: bool = False) -> "MarketData":

@@ -86,6 +86,7 @@ class Task:
             (
                 each.determining(Effect.TRAINING),
                 (each.test, each.test_substitutes) if each.test_substitutes or not each.train else None,
+                each.test_execution.get("exit_after"),
                 each.strategy(self.name).determining(Effect.TRAINING),
             )
             for each in (self.setup, setup)

@@ -22,7 +22,7 @@ def with_substitutes(market: Market, tables: Tables, setup: Setup) -> Market:
             raise BadInput(f"{substitute.ticker} cannot be both an asset and a substitute. List `tickers`.")
         data = substitute.data or setup.prices
         other = read_market(tables, data, tickers_of(tables, data, [substitute.ticker]), setup.dividends)
-        other = replace(other.on_days(market.dates), exit_after=setup.execution.exit_after)
+        other = replace(other.on_days(market.dates), exit_after=market.exit_after)
         scale = market.last_close[first, asset] / other.listed_close[first, 0]
         if not scale > 0:
             raise BadInput(

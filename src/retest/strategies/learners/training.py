@@ -31,6 +31,9 @@ def train(
     `progress` is told the fraction done, also after each save, and may raise to stop the training.
     """
     settings.check(task)
+    if task.market.exit_after != task.execution(testing=False).exit_after:
+        # Checkpoints are scored on this market, and setups that differ only in the test share the result.
+        task = task.cut(task.market.dates[-1])
     saved = Checkpoint(checkpoint, [task.strategy.kind, settings.to_json(), list(seeds), device])
     results: list[Trained]
     results, course = saved.load() or ([], None)
