@@ -219,3 +219,16 @@ def test_rounded_weights_are_scaled_to_fit():
 def test_setups_that_cannot_run_are_refused(keys, message):
     with pytest.raises(BadInput, match=message):
         ledger_of(task_for(long_table(["A"], close=[1, 2, 3]), None, 1, **keys), once([1]))
+
+
+def test_an_index_under_the_turbulence_rule_leaves_when_the_setups_assets_are_turbulent():
+    """The assets jump at row 12, and the index at row 16."""
+    calm, rows = np.tile([100.0, 101], 10), np.arange(20)
+    prices, index = (closes_table(A=calm * np.where(rows < jump, 1, 2)) for jump in (12, 16))
+    rule = {"turbulence_rule": True, "turbulence_window": 4, "turbulence_threshold": 50}
+    plan = {
+        "strategies": {"index": {"settings": {"data": "index"}}},
+        "execution": {**FREE, **rule, "exempt_baselines": False},
+    }
+    ledger = ledger_of(task_for(prices, "index", 10, {"index": index}, **plan))
+    assert ledger.dates[1:][ledger.exposure[1:] == 0].astype(str).tolist() == [day(13)]

@@ -40,7 +40,9 @@ class MarketData:
         if setup.test_substitutes:
             market = with_substitutes(market, tables, setup)
         own = cast(Kind, strategy.settings).market(market, tables, setup.dividends)
-        self.market = replace(own or market, exit_after=exit_after)
+        self.setup_market = market
+        """The setup's assets, even if the strategy trades others."""
+        self.market = replace(own, exit_after=exit_after) if own else market
         if setup.universe and own is None:
             self.market = with_universe(self.market, tables, setup.universe)
         self.real_until: np.datetime64 | None = None

@@ -16,7 +16,12 @@ class Quotes:
     """Row t of each array concerns the decision at the close of day t."""
 
     def __init__(
-        self, market: Market, execution: Execution, training: Bools, periods_per_year: float
+        self,
+        market: Market,
+        setup_market: Market,
+        execution: Execution,
+        training: Bools,
+        periods_per_year: float,
     ) -> None:
         self.execution, self.periods_per_year = execution, periods_per_year
         if market.exit_after != execution.exit_after:
@@ -41,7 +46,7 @@ class Quotes:
         """Whether an open order can be filled today, or its asset has just left."""
         self.regular = bool(self.fillable.all())
         """Whether every asset can be traded on every day, which spares each step some work."""
-        self.halted = _turbulent(market, execution, training) if execution.turbulence_rule else None
+        self.halted = _turbulent(setup_market, execution, training) if execution.turbulence_rule else None
         targeted = execution.volatility_target
         self.volatility = VolatilityTarget(market, execution, periods_per_year) if targeted else None
 
@@ -56,7 +61,7 @@ def _require_opens(market: Market) -> None:
 
 
 def _turbulent(market: Market, execution: Execution, training: Bools) -> Bools:
-    window = execution.turbulence_window
+    market, window = replace(market, exit_after=execution.exit_after), execution.turbulence_window
     values = market.listed_close if execution.turbulence_of == "prices" else returns_of(market.listed_close)
     since = int(training.argmax()) if execution.turbulence_history == "growing" else None
     index = turbulence(values, window, since)

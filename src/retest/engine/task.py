@@ -161,7 +161,8 @@ class Task:
         if testing not in self._quotes:
             execution = self.execution(testing)
             require_usable(execution, self.action_style if self.acts else None, self.name)
-            quotes = Quotes(self.market, execution, self.data.training_days(), self.periods_per_year(testing))
+            training, periods = self.data.training_days(), self.periods_per_year(testing)
+            quotes = Quotes(self.market, self.data.setup_market, execution, training, periods)
             if testing and quotes.volatility and not quotes.volatility.known[self.test.first].any():
                 raise BadInput(
                     f"`volatility_target` needs {execution.volatility_span} returns by "
