@@ -205,3 +205,31 @@ def test_a_reading_keeps_the_members_that_a_part_chooses_among():
     }
     found = plan(main, readings={"bound": BOUND | {"strategies": ["pick"]}})
     assert found.setups["main+bound-one"].in_part("own").strategies["a2c"].seeds == (0, 1)
+
+
+@pytest.mark.parametrize(
+    ("named", "parts", "kept"),
+    [
+        ("ppo", {}, {"ppo", "a2c", "best"}),
+        ("td3", {}, {"td3"}),
+        (
+            "td3",
+            {"own": {"strategies": {"best": {"settings": {"among": ["ppo", "td3"]}}}}},
+            {"ppo", "a2c", "td3", "best"},
+        ),
+    ],
+)
+def test_a_reading_of_a_member_runs_its_ensemble_again(named, parts, kept):
+    best = {"kind": "select", "seeds": 2, "settings": {"among": ["ppo", "a2c", "equal-weight"]}}
+    main = {"strategies": MAIN["strategies"] | {"best": best, "td3": {}, "sac": {}}, "parts": parts}
+    setups = plan(main, readings={"bound": BOUND | {"strategies": [named]}}).setups
+    assert setups["main+bound-one"].strategies.keys() == {*kept, "equal-weight"}
+
+
+def test_readings_of_two_members_meet_in_their_ensemble():
+    best = {"kind": "select", "seeds": 2, "settings": {"among": ["ppo", "a2c"]}}
+    readings = {"bound": BOUND | {"strategies": ["ppo"]}, "fee": FEE | {"strategies": ["a2c"]}}
+    found = plan(
+        {"strategies": MAIN["strategies"] | {"best": best}}, readings=readings, reading_design="grid"
+    )
+    assert "best" in found.setups["main+bound-one+fee-none"].strategies

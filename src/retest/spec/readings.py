@@ -37,7 +37,11 @@ class Question(Model):
         "The setups to vary. Default: the primary one.", None, min_length=1, unique=True
     )
     strategies: tuple[Name, ...] | None = key(
-        "The strategies to run again, beside the baselines. Default: all.", None, min_length=1, unique=True
+        "The strategies to run again, beside the baselines and any ensemble that they are members of. "
+        "Default: all.",
+        None,
+        min_length=1,
+        unique=True,
     )
 
     def title_of(self, answer: str | None) -> str:
@@ -49,6 +53,7 @@ def derived_setups(
     name: str, setup: Setup, questions: Mapping[str, Question], design: Design
 ) -> Iterator[tuple[str, Setup]]:
     """Every other reading of a setup. A reading keeps its name, and so its runs, when others are added."""
+    ensembles = _ensembles(setup) if questions else {}
     for row in _rows([(None, *question.answers) for question in questions.values()], design):
         answers = {label: answer for label, answer in zip(questions, row, strict=True) if answer}
         varied = setup.to_json()
@@ -61,7 +66,9 @@ def derived_setups(
                 if (other := changed_by.setdefault(path, label)) != label:
                     raise BadInput(f"{other} and {label} both change {path}. Make them one question.")
             varied = changes.applied_to(varied)
-            kept &= {*(questions[label].strategies or kept), *setup.baselines} & varied["strategies"].keys()
+            named = set(questions[label].strategies or kept)
+            named |= {each for each, members in ensembles.items() if members & named}
+            kept &= {*named, *setup.baselines} & varied["strategies"].keys()
         if kept == set(setup.baselines) != set(setup.strategies):
             continue
         # Controls explain the plan's own reading, and would double the cost of every other.
@@ -71,12 +78,16 @@ def derived_setups(
             "reading": Reading(setup=name, answers=answers),
         }
         derived = Setup.model_validate(varied)
-        forms = [derived]
-        if any(derived.strategy(each).settings.members for each in kept):
-            forms += map(derived.in_part, derived.parts)
-        kept |= {member for form in forms for each in kept for member in form.strategy(each).settings.members}
+        kept = kept.union(*(members for each, members in _ensembles(derived).items() if each in kept))
         strategies = {each: strategy for each, strategy in derived.strategies.items() if each in kept}
         yield _name_of(name, answers), derived.model_copy(update={"strategies": strategies})
+
+
+def _ensembles(setup: Setup) -> dict[str, set[str]]:
+    """Each with the members that it has in any part."""
+    names = [name for name, strategy in setup.strategies.items() if strategy.settings.members]
+    forms = [setup, *map(setup.in_part, setup.parts)] if names else []
+    return {name: {each for form in forms for each in form.strategy(name).settings.members} for name in names}
 
 
 def _name_of(setup: str, answers: Mapping[str, str]) -> str:
