@@ -128,3 +128,27 @@ def test_a_faulty_setup_is_explained(heir, message):
 def test_a_faulty_claim_is_explained(change, message):
     with pytest.raises(BadInput, match=message):
         claims_from({**CLAIMS, "claims": [CLAIMS["claims"][0] | change]})
+
+
+@pytest.mark.parametrize("stated", [False, True])
+@pytest.mark.parametrize(
+    ("environment", "strategy", "kept"), [("weights", "ppo", (5, 0.9, 3)), ("shares", "sac", (1, 0.99, 10))]
+)
+def test_another_kind_starts_afresh_whether_or_not_the_parent_states_its_own(
+    stated, environment, strategy, kept
+):
+    parent = copy.deepcopy(MAIN) | {"environment": {"window": 5}}
+    if stated:
+        parent["environment"]["kind"], parent["strategies"]["ppo"]["kind"] = "weights", "ppo"
+    changes = {"environment": {"kind": environment}, "strategies": {"ppo": {"kind": strategy}}}
+    setups = resolved(
+        heir={"inherits": "parent", **changes}, parent=parent, parted=parent | {"parts": {"own": changes}}
+    ).setups
+    for setup in (setups["heir"], setups["parted"].in_part("own")):
+        agent = setup.strategies["ppo"]
+        assert (setup.environment.window, agent.settings.gamma, len(agent.seeds)) == kept
+
+
+def test_a_fault_in_a_parent_that_comes_later_is_named_there():
+    with pytest.raises(BadInput, match=r"setups\.parent\.strategies\.ppo\.kind"):
+        resolved(heir={"inherits": "parent"}, parent=MAIN | {"strategies": {"ppo": {"kind": "pop"}}})

@@ -12,7 +12,10 @@ import pytest
 import retest
 from retest import api
 from retest.base.files import sealed
+from retest.base.lab import Lab
+from retest.records.study import Study
 from retest.report.templating import PACKAGED
+from retest.spec import load_protocol
 from retest.workflow import analyze, summary_file, verify
 from support.first_release import DAYS, add_prices, thawed
 from support.pipeline import STUDY, command, edit, published, succeed, summary_of
@@ -208,3 +211,27 @@ def test_a_forged_analyser_cannot_hide_a_verdict(lab):
     out = succeed(lab, "verify").out
     assert "Not checked: the report's numbers and wording" in out
     assert "false-figure: the summary says holds, and this version does-not-hold" in out
+
+
+def test_an_heir_that_the_first_release_merged_across_kinds_stays_as_registered(old):
+    """There, a kind that the parent left to its default did not count as changed."""
+    claims, heir = old / "claims" / "coin", 'inherits = "main"\nenvironment.kind = "shares"\n'
+    plan, file = claims / "preregistration.toml", claims / "registration.json"
+    shutil.rmtree(old / "evidence" / "coin")
+    edit(
+        plan,
+        "[setups.main]\n",
+        f'primary = "main"\n[setups.heir]\n{heir}[setups.main]\nenvironment.window = 5\n',
+    )
+    record = json.loads(file.read_text())
+    (entry,) = record["registrations"]
+    setups = entry["plan"]["setups"]
+    environment = setups["main"]["environment"]
+    environment["window"] = 5
+    setups["heir"] = setups["main"] | {"title": "heir", "environment": environment | {"kind": "shares"}}
+    del entry["sha256"]
+    file.write_text(json.dumps(record | {"registrations": [sealed(entry)]}))
+    assert Study.open(Lab(old), "coin").protocol.plan.setups["heir"].environment.window == 5
+    plan.write_text(f"{plan.read_text()}[setups.new]\n{heir}")
+    setups = load_protocol(Lab(old), "coin").plan.setups
+    assert [setups[name].environment.window for name in ("heir", "new")] == [5, 1]

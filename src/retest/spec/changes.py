@@ -29,13 +29,18 @@ class SetupChanges(Model):
         return super().determining(step) | (self.model_extra or {})
 
 
-def changed(setup: Json, changes: Json, without: tuple[str, ...] | list[str]) -> Json:
-    """Tables merge key by key, unless their `kind` changes; anything else is replaced."""
+def changed(
+    setup: Json, changes: Json, without: tuple[str, ...] | list[str], full: Json | None = None
+) -> Json:
+    """Tables merge key by key, unless their `kind` changes; anything else is replaced.
+
+    `full` is the setup with its defaults written out, if it may leave a `kind` to its default.
+    """
     setup = copy.deepcopy(setup)
     for path in without:
         if not _dropped(setup, path):
             raise BadInput(f"without: {path!r} is not among the keys that it inherits.")
-    return dict(_merged(setup, copy.deepcopy(changes)))
+    return dict(_merged(setup, copy.deepcopy(changes), full or setup))
 
 
 def _paths(table: Json, above: str = "") -> Iterator[str]:
@@ -51,9 +56,9 @@ def _dropped(table: Any, path: str) -> bool:
     return any(path.startswith(f"{key}.") and _dropped(table[key], path[len(key) + 1 :]) for key in table)
 
 
-def _merged(base: Any, own: Any) -> Any:
+def _merged(base: Any, own: Any, full: Any) -> Any:
     if not (isinstance(base, dict) and isinstance(own, dict)):
         return own
-    if "kind" in base and own.get("kind", base["kind"]) != base["kind"]:
+    if "kind" in full and own.get("kind", full["kind"]) != full["kind"]:
         return own
-    return {**base, **{key: _merged(base.get(key), value) for key, value in own.items()}}
+    return base | {key: _merged(base.get(key), value, full.get(key, {})) for key, value in own.items()}

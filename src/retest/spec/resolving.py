@@ -1,6 +1,6 @@
 """From preregistration.toml as a person wrote it to a checked `Plan`."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 
 from pydantic import ValidationError
@@ -22,8 +22,11 @@ _NOT_INHERITED = ("title", "contrast")
 _NOT_CHANGED = ("inherits", "level", "source", "parts", "baselines", "contrast")
 
 
-def plan_from(raw: Json, claims: Claims, file: str = FILE) -> Plan:
-    """The plan in a parsed file, with inheritance applied, or a refusal that names the place."""
+def plan_from(raw: Json, claims: Claims, file: str = FILE, former: Collection[str] = ()) -> Plan:
+    """The plan in a parsed file, with inheritance applied, or a refusal that names the place.
+
+    The `former` setups inherit as in format 1, where only a `kind` that the parent states could change.
+    """
     # Setups are checked one by one below, once what they inherit is in place.
     written = raw.get("setups")
     validate(
@@ -32,7 +35,7 @@ def plan_from(raw: Json, claims: Claims, file: str = FILE) -> Plan:
     rivals = [claim.versus for claim in claims.claims if claim.versus and is_built_in_baseline(claim.versus)]
     setups: dict[str, Setup] = {}
     for name in raw["setups"]:
-        setups[name] = setup_from(_inherited(raw["setups"], name, file, []), name, file, rivals)
+        setups[name] = setup_from(_inherited(raw["setups"], name, file, [], former), name, file, rivals)
         check_size(setups, file)
     primary = raw.get("primary", next(iter(setups)) if len(setups) == 1 else "")
     if primary not in setups:
@@ -133,7 +136,7 @@ def _in_effect(setup: Setup) -> object:
     return setup.model_copy(update={"test_execution": {}}).determining(Effect.JUDGING), in_test
 
 
-def _inherited(setups: Json, name: str, file: str, children: list[str]) -> Json:
+def _inherited(setups: Json, name: str, file: str, children: list[str], former: Collection[str]) -> Json:
     where = f"{file}: setups.{name}"
     if not isinstance(setups[name], dict):
         raise BadInput(f"{where}: this should be a table, [setups.{name}].")
@@ -145,10 +148,11 @@ def _inherited(setups: Json, name: str, file: str, children: list[str]) -> Json:
         raise BadInput(f"{where}.inherits: there is no setup {parent!r}. {suggestion(parent, setups)}")
     if parent in [*children, name]:
         raise BadInput(f"{where}.inherits: {' -> '.join([*children, name, parent])} is a circle. Break it.")
-    base = _inherited(setups, parent, file, [*children, name]) if parent else {}
+    base = _inherited(setups, parent, file, [*children, name], former) if parent else {}
+    full = _validated(base, file, ["setups", parent]).to_json() if parent and name not in former else None
     with _at(f"{where}."):
         return changed(
-            {k: v for k, v in base.items() if k not in _NOT_INHERITED}, own, links.get("without", [])
+            {k: v for k, v in base.items() if k not in _NOT_INHERITED}, own, links.get("without", []), full
         )
 
 

@@ -125,8 +125,9 @@ class Setup(Model):
 
     title: Text = key("What it is, in a few words. Default: its name.", affects=_PROSE, default_factory=str)
     inherits: Name | None = key(
-        "Start from this setup. Tables merge key by key, unless their `kind` changes; lists replace. "
-        "`title` and `contrast` are not inherited.",
+        "Start from this setup. Tables merge key by key, unless their `kind` changes, be it stated or the "
+        "default; lists replace. `title` and `contrast` are not inherited. In a setup that retest 0.1 "
+        "registered, a default `kind` does not count.",
         None,
         exclude=True,
     )
