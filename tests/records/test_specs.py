@@ -270,3 +270,31 @@ def test_two_risk_free_rates_share_a_policy_unless_they_help_to_choose_it(lab, k
         opened(lab).registration,
     )
     assert len({_training_hash(registration, setup, kind) for setup in setups}) == policies
+
+
+@pytest.mark.parametrize("place", ["parts", "readings"])
+@pytest.mark.parametrize(
+    ("keys", "label"),
+    [
+        ('title = "First"', "preregistered"),
+        ('strategies.trend.title = "Trend"', "preregistered"),
+        ('without = ["strategies.dice.title"]', "preregistered"),
+        ('periods_per_year_reason = "The paper did so."', "preregistered"),
+        ('strategies.dice.settings.parameters.title = "Trend"', "amended"),
+    ],
+)
+def test_prose_in_a_part_or_an_answer_amends_no_setup(lab, place, keys, label):
+    table = (
+        "[setups.main.parts.one]"
+        if place == "parts"
+        else READING.split("answers")[0] + "[readings.fee.answers.one]"
+    )
+    plan = PLAN.split("[setups.each]")[0].replace("seeds = 2", 'seeds = 2, title = "Dice"')
+    plan_of(lab).write_text(f"{plan}periods_per_year = 252\n{table}\nexecution.fee = 0\n")
+    shutil.rmtree(lab / "evidence")
+    (lab / "claims" / STUDY / "registration.json").unlink()
+    api.register(STUDY, lab=lab)
+    fill(lab)
+    evidence = amended(lab, new=keys).evidence
+    assert evidence.labels["main"] == label
+    assert bool(evidence.provenance.amendments[0].beyond_prose) == (label == "amended")

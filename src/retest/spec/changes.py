@@ -1,6 +1,7 @@
 """Changes to a setup, as an heir, a part or a reading states them."""
 
 import copy
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -9,6 +10,9 @@ from pydantic import ConfigDict
 from retest.base.files import Json
 from retest.errors import BadInput
 from retest.spec.model import Effect, Model, Text, key
+
+# The keys of a setup, beside its own title, whose effect is `PROSE`.
+_PROSE = re.compile(r"periods_per_year_reason|strategies\.(?!.*\.settings\.).+\.title")
 
 
 class SetupChanges(Model):
@@ -26,7 +30,8 @@ class SetupChanges(Model):
         return {*self.without, *_paths(self.model_extra or {})}
 
     def determining(self, step: Effect) -> Json:
-        return super().determining(step) | (self.model_extra or {})
+        without = [path for path in self.without if not _PROSE.fullmatch(path)]
+        return _without_prose(self.model_extra or {}) | ({"without": without} if without else {})
 
 
 def changed(
@@ -46,6 +51,16 @@ def changed(
 def _paths(table: Json, above: str = "") -> Iterator[str]:
     for name, value in table.items():
         yield from _paths(value, f"{above}{name}.") if isinstance(value, dict) else [above + name]
+
+
+def _without_prose(table: Json, above: str = "") -> Json:
+    """A table that held nothing else goes too."""
+    found = {}
+    for name, value in table.items():
+        rest = _without_prose(value, f"{above}{name}.") if isinstance(value, dict) else value
+        if not _PROSE.fullmatch(above + name) and (rest or not value):
+            found[name] = rest
+    return found
 
 
 def _dropped(table: Any, path: str) -> bool:
