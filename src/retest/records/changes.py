@@ -1,6 +1,5 @@
 """What differs between a registration and what follows it, field by field."""
 
-import json
 from collections.abc import Mapping, Sequence
 
 from pydantic import JsonValue
@@ -9,6 +8,7 @@ from retest.base.files import Json
 from retest.records.data import DataDescription
 from retest.records.provenance import FieldChange
 from retest.records.registration import Registration
+from retest.records.specs import exact_text
 from retest.spec import Protocol
 from retest.spec.model import Effect
 
@@ -48,9 +48,7 @@ def changed_beyond_prose(before: Protocol, after: Protocol) -> tuple[str, ...]:
 def field_changes(before: JsonValue, after: JsonValue, file: str, field: str = "") -> list[FieldChange]:
     """The innermost keys at which two JSON values differ."""
     if not (isinstance(before, dict) and isinstance(after, dict)):
-        same = before == after
-        if same and ".parameters." in field:  # See `specs.parameters_of`.
-            same = json.dumps(before, sort_keys=True) == json.dumps(after, sort_keys=True)
+        same = exact_text(before) == exact_text(after) if ".parameters." in field else before == after
         return [] if same else [FieldChange(file=file, field=field, before=before, after=after)]
     return [
         change

@@ -74,9 +74,13 @@ def run_hash(registration: Registration, key: RunKey) -> str | None:
 
 
 def parameters_of(strategies: Mapping[str, Strategy]) -> str:
-    """As text, since a hash takes 1 and 1.0 for one number. To scikit-learn they are a count and a share."""
-    given = {name: getattr(each.settings, "parameters", None) for name, each in strategies.items()}
-    return json.dumps(given, sort_keys=True)
+    """Those of each strategy, as `exact_text`."""
+    return exact_text({name: getattr(each.settings, "parameters", None) for name, each in strategies.items()})
+
+
+def exact_text(parameters: object) -> str:
+    """A hash or `==` takes 1 and 1.0 for one number. To scikit-learn they are a count and a share."""
+    return json.dumps(parameters, sort_keys=True)
 
 
 def with_members(setup: Setup, name: str) -> dict[str, Strategy]:

@@ -78,10 +78,16 @@ def misfit(setup: Setup, part: str, timeline: Timeline, ruined: bool) -> Literal
     first, last = timeline.days[[1, -1]]
     if first < start or last > end:
         return "outside"
-    slack = np.timedelta64(int(max(timeline.longest_pause, 7)), "D")
-    # A part that only its file names has a window of its own; and a ruined run has no more to show.
+    # A part that only its file names has a window of its own.
     is_whole = not part or part in setup.parts
-    return "short" if is_whole and (first - start > slack or (end - last > slack and not ruined)) else None
+    return "short" if is_whole and falls_short(timeline, start, end, ruined) else None
+
+
+def falls_short(timeline: Timeline, start: np.datetime64, end: np.datetime64, ruined: bool) -> bool:
+    """Whether a curve's returns begin too late, or end too early. A ruined run has no more to show."""
+    first, last = timeline.days[[1, -1]]
+    slack = np.timedelta64(int(max(timeline.longest_pause, 7)), "D")
+    return bool(first - start > slack or (end - last > slack and not ruined))
 
 
 def _fits(setup: Setup, run: Run) -> bool:

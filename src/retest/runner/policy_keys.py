@@ -1,12 +1,12 @@
 """What determines a trained policy, besides its seed."""
 
-import json
 from collections.abc import Iterator
 from importlib.metadata import version
 from typing import Any
 
 from retest.base.files import content_hash
 from retest.records.registration import Registration
+from retest.records.specs import exact_text
 from retest.records.study import Study
 from retest.runner.inputs import RunInputs
 from retest.runner.policy_cache import PolicyCache
@@ -68,8 +68,7 @@ def _training_hash(registration: Registration, setup: Setup, name: str) -> str:
             "test": test and [str(day) for day in test],
             "data": {each: registration.data[each].origin(used, until) for each, used in tickers.items()},
         }
-        # To scikit-learn, 1 is a count and 1.0 a share. To `content_hash` they are one number.
-        | ({"parameters": json.dumps(parameters, sort_keys=True)} if parameters else {})
+        | ({"parameters": exact_text(parameters)} if parameters else {})
     )
 
 

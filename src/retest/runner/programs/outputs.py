@@ -6,7 +6,6 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import cast
 
-import numpy as np
 import pandas as pd
 
 from retest.engine.task import Task
@@ -14,10 +13,9 @@ from retest.errors import BadInput
 from retest.inputs.readers import Curve, CurveOptions, Spelling, read_curves, read_decisions
 from retest.inputs.readers.curves import dated
 from retest.inputs.readers.decisions import DecisionKind
+from retest.records.staleness import falls_short
 from retest.strategies.command import Command
 from retest.strategies.imported import Decisions
-
-_LEAST_SLACK_DAYS = 7
 
 
 def decisions_in(task: Task, command: Command, outputs: Mapping[str, bytes]) -> Decisions:
@@ -53,9 +51,8 @@ def curve_in(task: Task, command: Command, outputs: Mapping[str, bytes]) -> Curv
             raise BadInput(f"{command.output} holds {len(others) + 1} curves. Name one with `column`.")
         curve = dated(found, options, [test.stamps, test.stamps[1:]], "the test window").between(start, end)
     assert curve.timeline is not None
-    (first, last), slack = curve.timeline.days[[1, -1]], max(curve.timeline.longest_pause, _LEAST_SLACK_DAYS)
-    ends_early = curve.equity[-1] > 0 and test.days[-1] - last > np.timedelta64(int(slack), "D")
-    if ends_early or first - test.days[1] > np.timedelta64(int(slack), "D"):
+    if falls_short(curve.timeline, test.days[1], test.days[-1], curve.equity[-1] <= 0):
+        first, last = curve.timeline.days[[1, -1]]
         raise BadInput(
             f"{command.output} has returns from {first} to {last}, but the test is {start} to {end}."
         )
