@@ -104,6 +104,9 @@ def test_a_pool_counts_a_policy_once():
         "pooled"
     ]
     assert pool["runs"] == pool["metrics"]["sharpe"]["n"] == 8
+    # The same policies lose more under the fee, and that test counts for the worst.
+    (pool,) = summarize(two_setups(trained, dearer, ENGINE, {"test_execution": {"fee": 0.01}})).pooled
+    assert (pool.runs, pool.metrics["sharpe"].best.setup, pool.metrics["sharpe"].worst.setup) == (8, "a", "b")
     assert summarize(two_setups(RUNS[:5], RUNS[2:]))["pooled"][0]["runs"] == 8
     assert (
         summarize(two_setups(RUNS[:5], seeded_runs("ppo", MARKET, noise_seed=5)))["pooled"][0]["runs"] == 10

@@ -206,7 +206,16 @@ def test_the_tests_of_several_parts_can_be_told_apart(text_of):
 
 
 def test_a_pool_says_that_it_counts_a_policy_once(pages):
-    assert "A policy that several of them test counts once" in sections(pages["report.md"])["Pooled runs"]
+    assert (
+        "the median, a policy that several of them test counts once"
+        in sections(pages["report.md"])["Pooled runs"]
+    )
+
+
+def test_a_verdict_that_the_readings_do_not_share_comes_with_their_tally(text_of):
+    claims = [claim("c", "reaches", strategy="agent", printed=sharpe(DAYS + 0.002).replace("−", "-"))]
+    page = first_page(text_of(with_readings(claims, [(0.0021, 0.1), (-0.004, 0.1)]))["report.md"])
+    assert "◐ partly holds (readings: 1 ✓, 1 ✗)" in page
 
 
 def test_a_test_that_is_not_adjusted_is_not_said_to_be(text_of):

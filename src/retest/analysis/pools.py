@@ -68,15 +68,29 @@ def _rule(run: Run, evidence: SetupEvidence) -> list[object]:
 
 
 def _pool(names: list[str], setups: Mapping[str, SetupResult], evidence: Mapping[str, SetupEvidence]) -> Pool:
-    runs, metrics = list(_policies(names, setups, evidence)), {}
+    """The count and the median are of policies. The best and the worst are of all their tests."""
+    policies, metrics = list(_policies(names, setups, evidence)), {}
+    tests = [
+        (name, strategy, run)
+        for name in names
+        for strategy in evidence[name].strategies
+        for run in setups[name].strategies[strategy].runs
+    ]
     for metric in HEADLINE:
-        known = [
-            RankedRun(setup=setup, strategy=strategy, seed=run.seed, value=run.metrics[metric])
-            for setup, strategy, run in runs
-            if np.isfinite(run.metrics[metric])
-        ]
-        known.sort(key=lambda run: -round(METRICS[metric].direction * run.value, 12))
-        if known:
-            median = float(np.median([run.value for run in known]))
-            metrics[metric] = MetricRange(n=len(known), best=known[0], median=median, worst=known[-1])
-    return Pool(setups=tuple(names), runs=len(runs), metrics=metrics)
+        if once := _ranked(policies, metric):
+            every, median = (
+                _ranked([*policies, *tests], metric),
+                float(np.median([run.value for run in once])),
+            )
+            worst = next(run for run in every if run.value == every[-1].value)
+            metrics[metric] = MetricRange(n=len(once), best=every[0], median=median, worst=worst)
+    return Pool(setups=tuple(names), runs=len(policies), metrics=metrics)
+
+
+def _ranked(runs: list[tuple[str, str, SeedMetrics]], metric: str) -> list[RankedRun]:
+    known = [
+        RankedRun(setup=setup, strategy=strategy, seed=run.seed, value=run.metrics[metric])
+        for setup, strategy, run in runs
+        if np.isfinite(run.metrics[metric])
+    ]
+    return sorted(known, key=lambda run: -round(METRICS[metric].direction * run.value, 12))

@@ -124,13 +124,14 @@ def _figures(summary: Summary, claim: ClaimResult) -> str:
             worse = METRICS[metric].direction * (claim.claimed - cell.mean) < 0
             text += f", and no run {'does as badly as' if worse else 'reaches'} the printed {figure}"
         else:
-            text += f"; the paper prints {'a ' * (cell.measures == 'gap')}{figure}"
+            text += f"; the paper {'claims a' if cell.measures == 'gap' else 'prints'} {figure}"
     if not (claim.readings and claim.depends_on):
         return text
-    span = other_readings(claim) if cell.measures == "value" else ""
+    span = other_readings(claim)
     if span and (left_out := sum(not each.counts for each in claim.readings.curve if each.answers)):
         span += f", leaving out {left_out} unlike the paper"
-    return f"{text}. Other ways to read the paper {f'give {span}' if span else 'differ'}"
+    found = f"give {'a gap of ' * (cell.measures == 'gap')}{span}" if span else "differ"
+    return f"{text}. Other ways to read the paper {found}"
 
 
 def _baseline(summary: Summary, claim: ClaimResult) -> str:

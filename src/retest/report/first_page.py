@@ -103,16 +103,17 @@ def _amended(summary: Summary) -> str:
 def _varied(summary: Summary) -> str:
     """Whether any of the guesses that we varied changes a headline verdict."""
     headline = [claim for claim in summary.claims if claim.headline]
-    varied = {each.name for claim in headline if claim.readings for each in claim.readings.choices}
+    choices = [each for claim in headline if claim.readings for each in claim.readings.choices]
+    varied, partly = {each.name for each in choices}, {each.name for each in choices if each.partial}
     decisive = len({name for claim in headline for name in claim.depends_on})
     effect = (
         f"{decisive} {'change' if decisive > 1 else 'changes'} a verdict"
         if decisive
         else "no verdict above changed"
     )
-    return f"We varied {counted(len(varied), 'detail')} that the paper leaves open, and {effect}." * bool(
-        varied
-    )
+    details = f"{counted(len(varied), 'detail')} that the paper leaves open"
+    details += f" ({len(partly)} for only some strategies)" * bool(partly)
+    return f"We varied {details}, and {effect}." * bool(varied)
 
 
 def _skipped(summary: Summary, words: dict[str, str]) -> dict[str, str]:
@@ -120,7 +121,7 @@ def _skipped(summary: Summary, words: dict[str, str]) -> dict[str, str]:
     featured = featured_setup(summary)
     steps = {step.step for step in summary.skipped if featured in step.setups or not step.setups}
     # A plan that says what was lacking will have spoken of the authors' code.
-    steps -= {"no-L1"} if summary.lacked else set()
+    steps -= {"no-L1", "look-ahead-unchecked"} if summary.lacked else set()
     missing = f"{len(summary.provenance.missing):,}"
     found = {step: text.format(missing=missing) for step, text in words.items() if step in steps}
     return found if _approach(summary) else {}

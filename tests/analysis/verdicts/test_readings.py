@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from support.studies import BASELINE, claim, curve_run, make_protocol, market, seeded_runs
+from support.studies import BASELINE, claim, curve_run, make_protocol, market, metrics_run, seeded_runs
 from support.verdicts import MARKS, figures, judged
 
 MAIN = {"source": "run", "prices": "p", "strategies": {"ppo": {}}}
@@ -66,6 +66,31 @@ def test_a_figure_that_only_one_reading_reaches():
     assert found.readings.sd_between_seeds == pytest.approx(LUCK.std(ddof=1))
 
 
+def test_every_answer_that_changes_the_verdict_is_marked():
+    found = study((0.8, 0.7, 0.2, 0.9))["figure"]
+    marked = {each.answer: each.changes_verdict for each in found.readings.choices}
+    assert marked == {"up to 1": True, "up to 2": True, "up to 3": False}
+
+
+@pytest.mark.parametrize(("last_cost", "says"), [(1.1, True), (0.7, False)])
+def test_a_claim_that_holds_says_so_if_every_reading_fails_a_check(last_cost, says):
+    found = study((0.8,) * 4, (1.1, 1.1, 1.1, last_cost))["figure"]
+    assert found.verdict == "holds" and ("No version of ours passes every check" in found.short) == says
+
+
+def test_more_seeds_are_advised_if_they_would_decide_under_any_reading():
+    beats = claim("gap", "beats", strategy="ppo", versus=BASELINE, printed="0.1")
+    runs = [metrics_run(BASELINE, None, name, sharpe=0.5) for name in ("main", "main+fee-dear")]
+    runs += figures("ppo", sharpe=0.52 + 2 * LUCK) + figures("ppo", "main+fee-dear", sharpe=0.59 + 2 * LUCK)
+    found = judged([beats], runs, {"main": MAIN}, readings={"fee": FEE})["gap"]
+    assert found.verdict == "inconclusive" and "would not change" in found.cell.would_change
+    # t(0.975, n − 1) × 0.149 / √n first falls below 0.09 at n = 14.
+    assert (
+        found.would_change
+        == "With “dear”, if the gap stays as it is, about 14 seeds in all would show which led."
+    )
+
+
 def test_readings_unlike_the_paper_are_left_out():
     found = study((0.2, 0.8, 0.2, 0.2), (1.1, 0.7, 1.1, 1.1))
     figure = found["figure"]
@@ -102,8 +127,10 @@ def test_a_narrow_miss_under_a_few_readings_is_undecided(nearest, other_spread, 
     runs += figures("ppo", "main+fee-dear", sharpe=nearest + luck)
     found = judged([FIGURE], runs, {"main": MAIN}, readings={"fee": FEE})["figure"]
     assert {each.verdict for each in found.readings.curve} == {"does-not-hold"} and found.verdict == expected
-    assert ("come close" if expected == "inconclusive" else "all 2 ways") in found.short
-    assert not ("come close" in found.short and "all 2 ways" in found.short)
+    narrow = f"but get {nearest:.2f} with “dear”"
+    assert (narrow if expected == "inconclusive" else "all 2 ways") in found.short
+    assert not ("might get there" in found.short and "all 2 ways" in found.short)
+    assert found.reason.startswith("On our first reading it does not hold.") == (expected == "inconclusive")
 
 
 def test_an_effect_is_the_paired_t_interval():
@@ -207,7 +234,7 @@ def test_more_seeds_are_not_advised_where_the_miss_is_narrow_anyway():
     runs = figures("ppo", "main", sharpe=values) + figures("ppo", "main+fee-dear", sharpe=values[:5] + 0.001)
     found = judged([FIGURE], runs, {"main": MAIN}, readings={"fee": FEE})["figure"]
     assert (MARKS[found.cell.verdict], MARKS[found.verdict]) == ("✗", "?")
-    assert "we come close" in found.short and "More seeds" not in found.would_change
+    assert "but get 0.62 with our first reading" in found.short and "More seeds" not in found.would_change
 
 
 def test_a_reading_that_has_not_run_displaces_none_that_has():

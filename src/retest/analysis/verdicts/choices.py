@@ -86,6 +86,7 @@ def _choices(
                 effect=effect,
                 interval=mean_interval(effect, random),
                 changes_verdict=(name, answer) in changing,
+                partial=not {*kind.claim.subjects} <= {*(questions[name].strategies or kind.claim.subjects)},
             )
         )
     return tuple(

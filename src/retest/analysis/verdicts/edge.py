@@ -153,6 +153,7 @@ class Edge:
             long += f"; the 95% interval over {over} is {bounds}"
         varying = "The assets or periods" if self._by_parts else "Our runs"
         kind, short, advice = "undecided", f"{varying} vary too much to say whether {ours} led {rival}.", ""
+        numbers = {"lead": lead.mean}
         if self.trailed:
             kind, short = "trailed", f"{ours} trailed {rival} in this period."
         elif self.led:
@@ -178,12 +179,13 @@ class Edge:
             advice = "Several seeds in each part would show which led."
         elif seeds := self._seeds_to_separate():
             advice = f"If the gap stays as it is, about {counted(seeds, 'seed')} in all would show which led."
+            numbers["seeds_needed"] = seeds
         elif lead.mean > 0 and self.claimed and not self.keeps_half:
-            short = f"The lead over {rival} is under half of the claimed one, and could be chance."
+            claimed = size(metric, self.claimed)
+            short = f"The lead over {rival} is under half of the claimed {claimed}, and could be chance."
             advice = "If the gap stays as it is, more seeds would not change the verdict."
         asks = bool(lead.sources) and kind != "led" and not self.facts.other_data and not self.shown
         question = f"How many runs of {ours} were made, and how many of them led {rival}?" * asks
-        numbers = {"lead": lead.mean}
         return Finding(
             kind=kind, long=f"{long}.", short=short, advice=advice, question=question, numbers=numbers
         )
@@ -234,8 +236,8 @@ class Edge:
             kind, long = "reversed", f"the shortfall is significant ({p_text(found.p_reverse, 'adjusted p')})"
             short = f"{NOT_CARRIED_OVER}: {ours} trails {rival} by more than luck explains"
         elif self.facts.other_data and self.excluded:
-            room = f"a lead above {size(metric, self.bound)}" if self.bound > 0 else "any lead"
-            kind, long = "excluded", f"the one-sided 95% bound rules out {room}, and so half of {claimed}"
+            room = f"a lead of {size(metric, self.bound)}" if self.bound > 0 else "below zero"
+            kind, long = "excluded", f"the one-sided 95% bound is {room}, which rules out half of {claimed}"
             short = f"{NOT_CARRIED_OVER}: even half of the claimed lead over {rival} is ruled out"
         elif self._one_run and test.p_reverse <= alpha:
             kind, long = "behind", f"this one run's shortfall is significant ({p_text(test.p_reverse)})"

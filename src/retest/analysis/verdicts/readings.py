@@ -142,8 +142,10 @@ def contrasts(readings: Sequence[ReadingVerdict]) -> dict[str, list[tuple[Readin
             alike[frozenset(item for item in reading.answers.items() if item[0] != name)].append(reading)
         for group in alike.values():
             best, *_, worst = sorted([*group, group[0]], key=_rank)
-            if _rank(best) < _rank(worst):
-                found[name].append((best, worst))
+            pairs = [(best, worst), *(sorted((group[0], other), key=_rank) for other in group[1:])]
+            for better, worse in pairs:
+                if _rank(better) < _rank(worse):
+                    found[name].append((better, worse))
     if not found and len({_rank(reading) for reading in ran}) > 1:
         return _likeliest_question(ran)
     ranked = {name: sorted(pairs, key=_width) for name, pairs in found.items()}
@@ -216,7 +218,9 @@ def overall(
         _depends(kind, questions[name], name, *each[0], is_first=not at)
         for at, (name, each) in enumerate(contrasts(readings).items())
     ]
-    unlike = [own.unlike[0].finding("Our first reading is unlike the paper").quiet()] if own.unlike else []
+    unlike = [each.finding("Our first reading is unlike the paper").quiet() for each in own.unlike[:1]]
+    if all(each.unlike for each in readings):
+        unlike = [own.unlike[0].finding("No version of ours passes every check against the paper. For one")]
     settled = [each for each in counted_in if not _only_lacks_runs(each, own)]
     # If the rest only just miss, more runs that miss would leave the verdict as it is.
     decided = {each.verdict.verdict for each in settled if each.has_run}
@@ -227,9 +231,9 @@ def overall(
             [],
         )
     elif decided == {DOES_NOT_HOLD} and (narrowest := _narrowest(counted_in)):
-        near = f"We miss it, but with {_answers(narrowest, questions)} we come close"
+        near = f"We miss it, but get {_ours(kind, narrowest)} with {_answers(narrowest, questions)}"
         sentence = f"{near}, so a reading that we did not try might get there."
-        advice = f"It takes the authors' answers, or {MANY_READINGS} readings in all."
+        advice = f"The authors' answers would decide it, as would missing it in {MANY_READINGS} readings."
         decisive = [Finding(kind="narrow-miss", long=sentence, short=sentence, advice=advice)]
     elif not depends and outcome == INCONCLUSIVE and len(settled) < len(counted_in):
         ours = f"It {_WORDS[own.verdict.verdict]} on our reading"
@@ -244,11 +248,37 @@ def overall(
     )
     example = next(agreeing, counted_in[0])
     findings = [*example.verdict.findings, *(each for each in doubts if each not in example.verdict.findings)]
-    findings = findings if example is own else [_under(kind, example, questions), *findings]
+    if example is not own:
+        findings.insert(0, _under(kind, example, questions))
+    elif own.has_run and own.verdict.verdict != outcome:
+        findings.insert(
+            0, Finding(kind="own-reading", long=f"On our first reading it {_WORDS[own.verdict.verdict]}.")
+        )
+    if outcome == INCONCLUSIVE and not decisive:
+        findings = _with_advice_on_seeds(findings, counted_in, questions)
     if decisive:
         findings = [each if each.caveat else each.quiet() for each in findings]
     findings += [*unlike, _tally(readings, counted_in), *decisive, *map(Finding.quiet, depends)]
     return Verdict(verdict=outcome, findings=tuple(findings))
+
+
+def _with_advice_on_seeds(
+    findings: list[Finding], readings: Sequence[ReadingVerdict], questions: Mapping[str, Question]
+) -> list[Finding]:
+    """More seeds may be of no use under one reading, and yet decide under another."""
+    useful = [
+        (reading, found)
+        for reading in readings
+        for found in reading.verdict.findings
+        if found.advice and "seeds_needed" in found.numbers
+    ]
+    if not useful or any(found in findings for _, found in useful):
+        return findings
+    reading, found = min(useful, key=lambda each: each[1].numbers["seeds_needed"])
+    advice = f"With {_answers(reading, questions)}, {found.advice[0].lower()}{found.advice[1:]}"
+    return [
+        each.model_copy(update={"advice": advice}) if "lead" in each.numbers else each for each in findings
+    ]
 
 
 def _answers(reading: ReadingVerdict, questions: Mapping[str, Question]) -> str:

@@ -168,6 +168,8 @@ class ChoiceEffect(Result):
     interval: Bounds
     """95%, over seeds."""
     changes_verdict: bool
+    partial: bool = False
+    """It was tried for only some of the strategies that the claim is about."""
 
 
 class Readings(Result):

@@ -1,10 +1,19 @@
 """Tables of the claims: their verdicts, and what those depend on."""
 
 import math
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 
 from retest.analysis.results.summary import Summary
-from retest.analysis.verdicts.results import DOES_NOT_HOLD, NOT_APPLICABLE, Cell, ClaimResult, Verdict
+from retest.analysis.verdicts.results import (
+    DOES_NOT_HOLD,
+    NOT_APPLICABLE,
+    OUTCOMES,
+    Cell,
+    ClaimResult,
+    Verdict,
+)
+from retest.base.result import NO_BOUNDS
 from retest.report import formats as f
 from retest.report.tabular import ReportTable, Row
 
@@ -77,7 +86,7 @@ def verdicts(summary: Summary, claims: Sequence[ClaimResult], name: Namer, gaps:
             f"For {other}": theirs,
             "Printed lead": printed(claim) if is_lead and gap else f.MISSING,
             heading: f.gap(gap.estimate, gap.interval, metric) if gap else f.MISSING,
-            "Verdict": f.verdict(claim) + ", but our version fails a check" * unlike,
+            "Verdict": f.verdict(claim) + ", but our version fails a check" * unlike + _votes(claim),
         }
 
     return ReportTable.of(map(row, claims, rivals), 8)
@@ -87,7 +96,22 @@ def other_readings(claim: ClaimResult) -> str:
     """The range of our figure over the other readings that count; empty if there is none."""
     curve = claim.readings.curve if claim.readings else ()
     means = [each.mean for each in curve if each.answers and each.counts and math.isfinite(each.mean)]
-    return " to ".join(dict.fromkeys(f.show(mean, claim.metric) for mean in means[:1] + means[-1:]))
+    is_gap = claim.cell.measures == "gap"
+    ends = (
+        f.gap(mean, NO_BOUNDS, claim.metric) if is_gap else f.show(mean, claim.metric)
+        for mean in means[:1] + means[-1:]
+    )
+    return " to ".join(dict.fromkeys(ends))
+
+
+def _votes(claim: ClaimResult) -> str:
+    """How the readings that count come out, where the overall verdict is not that of each."""
+    counting = [each for each in claim.readings.curve if each.counts] if claim.readings else []
+    votes = Counter(each.verdict for each in counting)
+    if votes.keys() <= {claim.verdict}:
+        return ""
+    tally = ", ".join(f"{votes[outcome]} {f.MARKS[outcome]}" for outcome in OUTCOMES if votes[outcome])
+    return f" (readings: {tally}{'; each fails a check' * all(each.unlike for each in counting)})"
 
 
 def _in_other_readings(claim: ClaimResult, beside_gap: bool) -> str:
