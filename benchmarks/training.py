@@ -39,6 +39,8 @@ CASES = {
     **{f"{name}-bf16": case.changed(precision="bfloat16") for name, case in ACTOR_CRITICS.items()},
     "dqn": Case("dqn", "windows", LARGE_DQN),
     "double-dqn": Case("double-dqn", "windows", LARGE_DQN),
+    "dqn-bf16": Case("dqn", "windows", LARGE_DQN).changed(precision="bfloat16"),
+    "double-dqn-bf16": Case("double-dqn", "windows", LARGE_DQN).changed(precision="bfloat16"),
     "dqn-small": Case("dqn", "weights", {}),
     "dqn-small-cohort": Case("dqn", "weights", {"cohort": 10}),
     "reinforce": Case("reinforce", "windows", {}),

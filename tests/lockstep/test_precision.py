@@ -7,13 +7,14 @@ import torch
 from retest.lockstep import Cohort, make_actor
 from support.toy import DEVICES, SMALL, ToyAccounts
 
-ALGORITHMS = ["ddpg", "td3", "sac"]
+ALGORITHMS = ["ddpg", "td3", "sac", "dqn"]
 REAL_SIZE = {"batch_size": 128, "learning_starts": 20, "policy_kwargs": {"net_arch": [64, 48]}}
 
 
 def trained(algorithm, seeds, steps, settings=REAL_SIZE, *, reward_scales=None, **options):
     options = {"precision": "bfloat16", "normalize_observations": False} | options
-    env = ToyAccounts(seeds, reward_scales=reward_scales)
+    env = ToyAccounts(seeds, reward_scales=reward_scales, discrete=algorithm == "dqn")
+    options = {"total_steps": 100} | options if algorithm == "dqn" else options
     cohort = Cohort(algorithm, env, seeds, SMALL[algorithm] | settings, **options)
     cohort.learn(steps)
     return cohort
@@ -72,3 +73,11 @@ def test_every_seed_learns_a_planted_rule():
     best = observations[:, :3] / 2
     for index in range(3):
         assert np.square(make_actor(cohort.snapshot(index))(observations) - best).mean() < best.var() / 2
+
+
+def test_every_dqn_learns_a_planted_rule():
+    settings = {"gamma": 0.0, "learning_rate": 1e-2, "batch_size": 64, "train_freq": 1}
+    cohort = trained("dqn", [0, 1, 2], 400, settings, total_steps=400)
+    observations = np.random.default_rng(9).standard_normal((200, 6))
+    for index in range(3):
+        assert np.mean(make_actor(cohort.snapshot(index))(observations) == (observations[:, 0] > 0)) > 0.9

@@ -51,7 +51,7 @@ def check(recipe: Recipe, env: CohortEnv, seeds: Sequence[int]) -> None:
     if issubclass(recipe.algorithm, DQN) and recipe.total_steps is None:
         raise BadInput(f"{name} explores over a fraction of its budget; give total_steps")
     if recipe.precision is not torch.float32:
-        obstacle = _obstacle_to_lockstep(recipe, env) if recipe.algorithm in (DDPG, TD3, SAC) else "it"
+        obstacle = "it" if recipe.algorithm in (A2C, PPO) else _obstacle_to_lockstep(recipe, env)
         if obstacle:
             raise BadInput(f"{name}: {obstacle} cannot be trained in bfloat16; use float32")
     if len(seeds) > 1 and (obstacle := _obstacle_to_lockstep(recipe, env)):

@@ -168,6 +168,10 @@ class OffPolicy(Agent):
     tau: Tau = 0.005
     train_freq: TrainFreq = 1
     gradient_steps: int = key("Gradient steps in one update.", 1, ge=1, le=10**6)
+    precision: Literal["float32", "bfloat16"] = key(
+        "What updates multiply in. `bfloat16` is faster on processors that have it; weights stay float32.",
+        "float32",
+    )
 
     def check(self, task: "Task") -> None:
         super().check(task)
@@ -182,13 +186,6 @@ class OffPolicy(Agent):
     def _updates(self) -> tuple[float, int]:
         return self.gradient_steps / self.train_freq, self.batch_size
 
-
-class OffPolicyActorCritic(OffPolicy):
-    precision: Literal["float32", "bfloat16"] = key(
-        "What updates multiply in. `bfloat16` is faster on processors that have it; weights stay float32.",
-        "float32",
-    )
-
     def unit_seconds(self, task: "Task") -> tuple[float, float]:
         shared, own = super().unit_seconds(task)
         return shared, own / 2 if self.precision == "bfloat16" else own
@@ -202,7 +199,7 @@ class OffPolicyActorCritic(OffPolicy):
         )
 
 
-class DDPG(OffPolicyActorCritic):
+class DDPG(OffPolicy):
     """Deep deterministic policy gradient, from stable-baselines3."""
 
     algorithm, passes = "stable_baselines3:DDPG", 9
@@ -238,7 +235,7 @@ class TD3(DDPG):
     target_noise_clip: float = key("The largest size of that noise.", 0.5, ge=0)
 
 
-class SAC(OffPolicyActorCritic):
+class SAC(OffPolicy):
     """Soft actor-critic, from stable-baselines3."""
 
     algorithm, passes = "stable_baselines3:SAC", 14
