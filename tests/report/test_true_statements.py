@@ -264,3 +264,8 @@ def test_a_crowded_heatmap_keeps_the_claims_strategy_and_the_benchmark():
 def test_only_names_that_retest_writes_are_its_tables(pages):
     assert all(TABLE_NAMES.fullmatch(name[7:]) for name in pages if name.startswith("tables/"))
     assert not any(map(TABLE_NAMES.fullmatch, ["results-mine.tex", "runs.tex", "verdicts.csv.bak"]))
+
+
+def test_an_assumption_named_like_a_reference_stays_text(text_of):
+    study = make_study([BEATS], [RIVAL, *seeded_runs("agent", DAYS)], assumed={"[1]": "unknown"})
+    assert "- \\[1\\]: unknown" in text_of(study)["note-to-authors.md"]

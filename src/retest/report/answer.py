@@ -9,7 +9,7 @@ from retest.analysis.verdicts.caveats import FEWEST_RUNS
 from retest.analysis.verdicts.results import DOES_NOT_HOLD, INCONCLUSIVE, NOT_APPLICABLE, PARTLY, ClaimResult
 from retest.base.words import capital, counted, opened
 from retest.report import formats as f
-from retest.report.tables.claims import other_readings, printed, rival_figure
+from retest.report.tables.claims import other_readings, printed
 from retest.spec.claims import parts_named
 from retest.stats.metrics import METRICS
 
@@ -154,7 +154,7 @@ def _baseline(summary: Summary, claim: ClaimResult) -> str:
     gap = own or (against.tests.get(metric) if against and not claim.part else None)
     if gap is None or math.isnan(gap.estimate):
         return ""
-    level = rival_figure(summary, claim, best, setup.benchmark or "", gap.estimate)
+    level = gap.versus_mean
     # The setup's own test lacks the seeds that other setups add, and may point the other way.
     if not own and (means[best] - level) * gap.estimate < 0:
         return ""

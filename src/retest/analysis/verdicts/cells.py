@@ -232,9 +232,8 @@ class SetupJudge:
 
     def _edge_test(self, kind: ClaimKind, facts: Facts, pair: Pair) -> EdgeTest:
         key, edge = TestKey(*pair, kind.claim.metric, kind.claim.part), Edge(kind.claim, facts, pair)
-        entry = _gap(
-            key, kind.metric.direction * edge.lead.mean, edge.comparison.test if edge.comparison else None
-        )
+        test = edge.comparison.test if edge.comparison else None
+        entry = _gap(key, kind.metric.direction * edge.lead.mean, facts.sides[key.versus].spread.mean, test)
         if edge.comparison is None:
             return entry
         family, plan, p_ensemble = self.family(kind), self.evidence.plan, edge.comparison.p_ensemble
@@ -258,8 +257,9 @@ class SetupJudge:
             return None
         key = TestKey(name, benchmark, claim.metric, claim.part)
         sample = self.sample(claim.part, name, benchmark)
-        gap = sample.spread(name, claim.metric).mean - sample.spread(benchmark, claim.metric).mean
-        return None if math.isnan(gap) or sample.lacking(key[:2]) else _gap(key, gap, self._test(key))
+        theirs = sample.spread(benchmark, claim.metric).mean
+        gap = sample.spread(name, claim.metric).mean - theirs
+        return None if math.isnan(gap) or sample.lacking(key[:2]) else _gap(key, gap, theirs, self._test(key))
 
 
 def _leads_by_part(
@@ -273,10 +273,8 @@ def _leads_by_part(
             yield pair, kind.metric.direction * np.array([part.estimate for part in found.parts])
 
 
-def _gap(key: TestKey, estimate: float, test: GapTest | None) -> EdgeTest:
-    entry = EdgeTest(
-        strategy=key.strategy, versus=key.versus, metric=key.metric, part=key.part, estimate=estimate
-    )
+def _gap(key: TestKey, estimate: float, versus_mean: float, test: GapTest | None) -> EdgeTest:
+    entry = EdgeTest(**key._asdict(), estimate=estimate, versus_mean=versus_mean)
     if test is None:
         return entry
     return entry.model_copy(update={"interval": test.interval, "bound": test.bound, "p_value": test.p_value})

@@ -100,6 +100,8 @@ class EdgeTest(Result):
     metric: str
     part: str | None = None
     estimate: Number
+    versus_mean: Number = math.nan
+    """The rival's own figure, on the days and seeds of this test."""
     interval: Bounds = NO_BOUNDS
     """95%, over days and seeds; undefined where no test is possible."""
     bound: float | None = None

@@ -43,19 +43,6 @@ def reached(summary: Summary, claim: ClaimResult) -> str:
     return f.MISSING if exact or cell.reached_by is None else f"{cell.reached_by} of {cell.seeds}"
 
 
-def rival_figure(summary: Summary, claim: ClaimResult, strategy: str, versus: str, gap: float) -> float:
-    """Ours minus the gap gives it only if both rest on the same days and seeds."""
-    means, entry = claim.cell.means, summary.setups[claim.setup].strategies.get(strategy)
-    if versus in means:
-        return means[versus]
-    if entry and (against := entry.against_benchmark):
-        if claim.metric in against.tests and not claim.part:
-            return against.tests[claim.metric].versus_mean
-        if entry.periods not in (None, against.periods):
-            return math.nan
-    return means.get(strategy, math.nan) - gap
-
-
 def verdicts(summary: Summary, claims: Sequence[ClaimResult], name: Namer, gaps: bool = True) -> ReportTable:
     """A row a claim: printed, ours, k of n, and the overall verdict.
 
@@ -72,7 +59,7 @@ def verdicts(summary: Summary, claims: Sequence[ClaimResult], name: Namer, gaps:
         is_lead = cell.measures == "gap" and bool(claim.printed)
         theirs = f.MISSING
         if gap:
-            level = rival_figure(summary, claim, gap.strategy, gap.versus, gap.estimate)
+            level = gap.versus_mean
             unnamed = len(shared) > 1 and cell.measures != "gap" and math.isfinite(level)
             theirs = f.show(level, metric) + f" ({rival})" * unnamed
         unlike = claim.verdict == DOES_NOT_HOLD and any(
