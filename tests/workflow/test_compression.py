@@ -1,4 +1,5 @@
 import gzip
+import lzma
 
 import pytest
 
@@ -18,8 +19,8 @@ def plain(lab):
 
 def test_the_same_runs_verify_in_less_room(lab, plain):
     assert not (lab / RUN).exists()
-    assert gzip.decompress((lab / f"{RUN}.gz").read_bytes()) == plain[RUN]
-    assert (lab / f"{RUN}.gz").stat().st_size < len(plain[RUN]) / 2
+    assert lzma.decompress((lab / f"{RUN}.xz").read_bytes()) == plain[RUN]
+    assert (lab / f"{RUN}.xz").stat().st_size < len(plain[RUN]) / 2
     succeed(lab, "verify", "--strict")
     once = published(lab)
     succeed(lab, "compress", STUDY)
@@ -41,26 +42,38 @@ def test_a_compressed_run_can_be_replaced(lab, plain, undrawn):
 def test_both_copies_may_meet_in_a_merge_if_they_agree(lab, plain):
     (lab / RUN).write_bytes(plain[RUN])
     succeed(lab, "verify")
-    (lab / f"{RUN}.gz").write_bytes(gzip.compress(plain[RUN].replace(b"1000000.0", b"999999.0")))
-    assert f"{RUN} differs from its .gz copy" in command(lab, "verify").out
+    (lab / f"{RUN}.xz").write_bytes(lzma.compress(plain[RUN].replace(b"1000000.0", b"999999.0")))
+    assert f"{RUN} differs from its compressed copy" in command(lab, "verify").out
 
 
 @pytest.mark.parametrize(
     ("spoil", "message"),
     [
-        (lambda text: gzip.compress(text.replace(b"1000000.0", b"999999.0")), "was edited"),
-        (lambda text: gzip.compress(text)[:-20], "is damaged"),
+        (lambda text: lzma.compress(text.replace(b"1000000.0", b"999999.0")), "was edited"),
+        (lambda text: lzma.compress(text)[:-20], "is damaged"),
         (lambda text: text, "is damaged"),
-        (lambda text: gzip.compress(text + b" " * 10**6), "past the limit"),
+        (lambda text: lzma.compress(text + b" " * 10**6), "past the limit"),
     ],
 )
 def test_a_spoiled_file_is_named(lab, plain, monkeypatch, spoil, message):
     monkeypatch.setattr(store, "MAX_RUN_BYTES", 10**6)
-    (lab / f"{RUN}.gz").write_bytes(spoil(plain[RUN]))
+    (lab / f"{RUN}.xz").write_bytes(spoil(plain[RUN]))
     result = command(lab, "verify")
     assert (result.code, RUN in result.out, message in result.out) == (1, True, True)
 
 
 def test_an_unlisted_compressed_run_is_named(lab, plain):
-    (lab / f"{RUN}.gz".replace("seed-1", "seed-9")).write_bytes(gzip.compress(plain[RUN]))
+    (lab / f"{RUN}.xz".replace("seed-1", "seed-9")).write_bytes(lzma.compress(plain[RUN]))
     assert "seed-9.json is not in the log" in command(lab, "verify").out
+
+
+def test_a_gzipped_run_is_read_and_compressed_anew(lab, plain):
+    (lab / f"{RUN}.xz").unlink()
+    (lab / f"{RUN}.gz").write_bytes(gzip.compress(plain[RUN])[:-20])
+    assert "is damaged" in command(lab, "verify").out
+    (lab / f"{RUN}.gz").write_bytes(gzip.compress(plain[RUN]))
+    succeed(lab, "verify", "--strict")
+    succeed(lab, "compress", STUDY)
+    assert (
+        not (lab / f"{RUN}.gz").exists() and lzma.decompress((lab / f"{RUN}.xz").read_bytes()) == plain[RUN]
+    )

@@ -132,9 +132,9 @@ def verify(
 
 
 def compress(study: StudyId, lab: LabOption = None) -> None:
-    """Gzip a study's runs, to about a third of their size.
+    """Compress a study's runs with xz, to under a third of their size.
 
-    No hash or report changes. `gunzip` undoes it.
+    No hash or report changes. `unxz` undoes it.
 
     \b
     retest compress smith-2024

@@ -1,12 +1,14 @@
 """evidence/<id>/: one file a run, each listed with its hash in the log.
 
-A file may be kept as NAME.gz. The log's name and hash stay those of the plain text.
+A file may be kept as NAME.xz or NAME.gz. The log's name and hash stay those of the plain text.
 """
 
 import gzip
+import lzma
 import os
 import zlib
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from io import BufferedIOBase
 from pathlib import Path
 
 from retest.base import git
@@ -20,7 +22,7 @@ from retest.records.log import Batch, ListedRun, Log, SetAside
 from retest.records.run import Run, RunKey
 
 Files = dict[Path, bytes | None]
-_PACKED = ".gz"
+_UNPACKERS: dict[str, Callable[[Path], BufferedIOBase]] = {".xz": lzma.LZMAFile, ".gz": gzip.GzipFile}
 
 
 def folder_name(key: RunKey) -> str:
@@ -92,9 +94,7 @@ class Store:
         if not (texts := {text_hash(text): text for text in map(self._read, self._copies(name))}):
             raise DamagedLab(f"{self.place(name)} is missing. Restore it.")
         if len(texts) > 1:
-            raise DamagedLab(
-                f"{self.place(name)} differs from its {_PACKED} copy. Delete the one that was edited."
-            )
+            raise DamagedLab(f"{self.place(name)} differs from its compressed copy. Delete the edited one.")
         sha256, text = texts.popitem()
         if sha256 in hashes:
             return sha256, text
@@ -108,16 +108,16 @@ class Store:
     def _copies(self, name: str) -> list[Path]:
         """A merge can bring together one clone's plain file and another's compressed one."""
         with well_formed(f"The list of {self.place(name)}"):
-            paths = [self.lab.evidence(self.study, name + ending) for ending in ("", _PACKED)]
+            paths = [self.lab.evidence(self.study, name + ending) for ending in ("", *_UNPACKERS)]
         return [path for path in paths if path.is_file()]
 
     def _read(self, path: Path) -> bytes:
-        if path.suffix != _PACKED:
+        if path.suffix not in _UNPACKERS:
             return path.read_bytes()
         try:
-            with gzip.open(path) as file:
+            with _UNPACKERS[path.suffix](path) as file:
                 text = file.read(MAX_RUN_BYTES + 1)
-        except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        except (lzma.LZMAError, gzip.BadGzipFile, EOFError, zlib.error) as error:
             raise DamagedLab(f"{self.lab.name_of(path)} is damaged ({error}). Restore it.") from error
         if len(text) > MAX_RUN_BYTES:
             raise DamagedLab(f"{self.lab.name_of(path)} unpacks past the limit of {MAX_RUN_BYTES:,} bytes.")
@@ -127,13 +127,13 @@ class Store:
         """See `Study.compress`. The caller holds the lock, and has caught up."""
         files, before, after = Files(), 0, 0
         for name, listed in self.everything().items():
-            copies, packed = self._copies(name), self.lab.evidence(self.study, name + _PACKED)
+            copies, packed = self._copies(name), self.lab.evidence(self.study, f"{name}.xz")
             before += sum(path.stat().st_size for path in copies)
             if copies == [packed] or copies[0].stat().st_size > MAX_RUN_BYTES:
                 after += copies[0].stat().st_size
                 continue
-            content = gzip.compress(self._checked(name, [listed.sha256])[1], mtime=0)
-            files |= {packed: content, copies[0]: None}
+            content = lzma.compress(self._checked(name, [listed.sha256])[1])
+            files |= dict.fromkeys(copies) | {packed: content}
             after += len(content)
         self.lab.commit(files)
         return before, after
@@ -141,10 +141,11 @@ class Store:
     def _other_damage(self) -> Iterator[str]:
         log, folder = self.log, self.lab.evidence(self.study)
         files = {
-            Path(parent, name).relative_to(folder).as_posix().removesuffix(_PACKED)
+            Path(parent, name.removesuffix(ending)).relative_to(folder).as_posix()
             for parent, _, names in os.walk(folder)
             for name in names
-            if name.endswith((".json", f".json{_PACKED}"))
+            for ending in ("", *_UNPACKERS)
+            if name.endswith(f".json{ending}")
         }
         # Jupyter and macOS leave hidden copies, and no name that retest gives starts with a dot.
         found = {name for name in files if "/." not in f"/{name}"}

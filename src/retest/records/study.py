@@ -197,7 +197,7 @@ class Study:
         self._commit(Batch(time=revision.time, revision=revision), {})
 
     def compress(self) -> tuple[int, int]:
-        """Gzip the runs, which changes no hash. Returns their bytes before and after."""
+        """Compress the runs, which changes no hash. Returns their bytes before and after."""
         with self.lab.locked():
             self._catch_up()
             return self.store.compress()
