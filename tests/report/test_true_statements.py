@@ -269,3 +269,15 @@ def test_only_names_that_retest_writes_are_its_tables(pages):
 def test_an_assumption_named_like_a_reference_stays_text(text_of):
     study = make_study([BEATS], [RIVAL, *seeded_runs("agent", DAYS)], assumed={"[1]": "unknown"})
     assert "- \\[1\\]: unknown" in text_of(study)["note-to-authors.md"]
+
+
+@pytest.mark.parametrize(
+    ("edge", "ending"), [(0.003, "In a variant (cheap), it holds: gap +"), (-0.003, "In all, 2")]
+)
+def test_a_verdict_on_other_data_comes_with_the_variant_that_overturns_it(text_of, edge, ending):
+    variant = {"level": "L3", "title": "cheap", "contrast": "later"}
+    edges = {"main": 0.003, "later": -0.003, "variant": edge}
+    runs = [run for name, own in edges.items() for run in seeded_runs("agent", DAYS, own, setup=name)]
+    runs += [curve_run(BASELINE, None, DAYS, name) for name in edges]
+    study = make_study([BEATS], runs, {"main": {}, "later": {"level": "L3"}, "variant": variant})
+    assert re.search(rf"does not carry over: gap [^\n]*\]\. {re.escape(ending)}", text_of(study)["report.md"])

@@ -10,7 +10,14 @@ from retest.analysis.audit.results import Discrepancy
 from retest.analysis.explanations.results import Explained, Explanation
 from retest.analysis.results.summary import Summary
 from retest.analysis.verdicts.edge import NOT_CARRIED_OVER
-from retest.analysis.verdicts.results import DOES_NOT_HOLD, INCONCLUSIVE, NOT_APPLICABLE, ClaimResult
+from retest.analysis.verdicts.results import (
+    DOES_NOT_HOLD,
+    HOLDS,
+    INCONCLUSIVE,
+    NOT_APPLICABLE,
+    PARTLY,
+    ClaimResult,
+)
 from retest.base.words import capital, counted
 from retest.report import formats as f
 from retest.report.answer import Answer, answer, featured_setup, leading_claims
@@ -138,13 +145,24 @@ def contested(summary: Summary, claims: list[ClaimResult]) -> str:
     if not others:
         return ""
     claim, name, cell = min(others, key=lambda other: other[2].level != "L3")
-    title, figure = summary.setups[name].title, ours(cell, claim.metric)
+    which = "this claim" if len(claims) == 1 else f"“{claim.label}”"
+    text = f"In another version of our test{_outcome_in(summary, claim, name, which)}"
+    # A verdict there that one change of ours overturns must not stand alone.
+    pairs = ({each.setup, each.versus} for each in summary.contrasts)
+    for (variant,) in (pair - {name} for pair in pairs if name in pair and claim.setup not in pair):
+        if claim.setups[variant].verdict not in (cell.verdict, NOT_APPLICABLE):
+            return f"{text} In a variant{_outcome_in(summary, claim, variant, 'it')}"
+    return text + f" In all, {len(others)} verdicts differ in other versions." * (len(others) > 1)
+
+
+def _outcome_in(summary: Summary, claim: ClaimResult, setup: str, subject: str) -> str:
+    """The rest of a sentence that has begun to speak of the setup."""
+    title, cell = summary.setups[setup].title, claim.setups[setup]
+    figure = ours(cell, claim.metric)
     if cell.gap and (cell.measures != "value" or cell.level == "L3"):
         figure = f"gap {f.gap(cell.gap.estimate, cell.gap.interval, claim.metric)}"
-    where = "In another version of our test" + f" ({title})" * (title != name)
-    which = "this claim" if len(claims) == 1 else f"“{claim.label}”"
-    more = f" In all, {len(others)} verdicts differ in other versions." * (len(others) > 1)
-    return f"{where}, {which} {f.verb(cell)}{f': {figure}' * (figure != f.MISSING)}.{more}"
+    named = f" ({title})" * (title != setup)
+    return f"{named}, {subject} {f.verb(cell)}{f': {figure}' * (figure != f.MISSING)}."
 
 
 def _reasons(summary: Summary, claim: ClaimResult, is_first: bool) -> Iterator[str]:
@@ -177,6 +195,14 @@ def _why(summary: Summary, claims: list[ClaimResult], most: int) -> dict[str, li
     said: list[tuple[str, str]] = []
     worded: dict[tuple[str, str, str | None], str] = {}
     needed = {text for claim in claims for text in _reasons(summary, claim, claim is claims[0])}
+    # One failed check shows that our version differs. The rest are under Checks.
+    unlike = [
+        each.short
+        for claim in claims
+        for each in claim.findings
+        if each.kind == "unlike-the-paper" and each.short and claim.verdict in (HOLDS, PARTLY)
+    ]
+    needed -= {*unlike} - {*unlike[:1]}
     for claim in claims:
         said += [(text, claim.label) for text in _reasons(summary, claim, False) if text in needed]
         causes = f.grouped((each.cause, (gap, each)) for gap, each in _causes(summary, claim) if each.plain)

@@ -7,7 +7,8 @@ from retest.analysis.evidence import SetupEvidence
 from retest.analysis.verdicts.cells import SetupJudge
 from retest.analysis.verdicts.choices import readings_result
 from retest.analysis.verdicts.kinds.kind import ClaimKind, kind_of
-from retest.analysis.verdicts.readings import Mismatch, contrasts, overall
+from retest.analysis.verdicts.overall import overall
+from retest.analysis.verdicts.readings import Mismatch, contrasts
 from retest.analysis.verdicts.results import (
     DOES_NOT_HOLD,
     INCONCLUSIVE,

@@ -73,7 +73,7 @@ def verdicts(summary: Summary, claims: Sequence[ClaimResult], name: Namer, gaps:
             f"For {other}": theirs,
             "Printed lead": printed(claim) if is_lead and gap else f.MISSING,
             heading: f.gap(gap.estimate, gap.interval, metric) if gap else f.MISSING,
-            "Verdict": f.verdict(claim) + ", but our version fails a check" * unlike + _votes(claim),
+            "Verdict": f.verdict(claim) + ", but our version fails a check" * unlike + _votes(claim, gaps),
         }
 
     return ReportTable.of(map(row, claims, rivals), 8)
@@ -91,14 +91,15 @@ def other_readings(claim: ClaimResult) -> str:
     return " to ".join(dict.fromkeys(ends))
 
 
-def _votes(claim: ClaimResult) -> str:
+def _votes(claim: ClaimResult, beside_reasons: bool) -> str:
     """How the readings that count come out, where the overall verdict is not that of each."""
     counting = [each for each in claim.readings.curve if each.counts] if claim.readings else []
     votes = Counter(each.verdict for each in counting)
     if votes.keys() <= {claim.verdict}:
         return ""
     tally = ", ".join(f"{votes[outcome]} {f.MARKS[outcome]}" for outcome in OUTCOMES if votes[outcome])
-    return f" (readings: {tally}{'; each fails a check' * all(each.unlike for each in counting)})"
+    all_unlike = not beside_reasons and all(each.unlike for each in counting)
+    return f" (readings: {tally}{'; each fails a check' * all_unlike})"
 
 
 def _in_other_readings(claim: ClaimResult, beside_gap: bool) -> str:
