@@ -16,7 +16,7 @@ _IN_SETUPS = {
     "amended": "The plan was amended for {}.",
     "not-committed": "The registration was not committed before the evidence of {}.",
     "in-sample": "The test days were seen in training in {}.",
-    "few-seeds": "Some strategies have too few finished seeds in {}.",
+    "few-seeds": "Some strategies have too few runs in {}.",
     "no-curves": "Curves are missing in {}, and an edge cannot be significant without them.",
     "undated": "The curves of {} have no dates, and are taken to have 252 periods a year.",
     "periods-per-year": "The plan's periods a year contradict the dates of {}, so the dates were followed.",

@@ -91,6 +91,22 @@ def test_more_seeds_are_advised_if_they_would_decide_under_any_reading():
     )
 
 
+@pytest.mark.parametrize(
+    ("own", "advice"),
+    [
+        (0.52, "more seeds would not change the verdict."),
+        (0.45, "about 37 seeds in all would show which led."),
+    ],
+)
+def test_a_claim_fails_only_once_its_hardest_reading_does(own, advice):
+    beats = claim("gap", "beats", strategy="ppo", versus=BASELINE, printed="0.1")
+    runs = [metrics_run(BASELINE, None, name, sharpe=0.5) for name in ("main", "main+fee-dear")]
+    runs += figures("ppo", sharpe=own + 2 * LUCK) + figures("ppo", "main+fee-dear", sharpe=0.41 + 2 * LUCK)
+    found = judged([beats], runs, {"main": MAIN}, readings={"fee": FEE})["gap"]
+    # "dear" alone would need 14 seeds. t(0.975, n − 1) × 0.149 / √n first falls below 0.05 at n = 37.
+    assert (found.verdict, found.would_change) == ("inconclusive", f"If the gap stays as it is, {advice}")
+
+
 def test_readings_unlike_the_paper_are_left_out():
     found = study((0.2, 0.8, 0.2, 0.2), (1.1, 0.7, 1.1, 1.1))
     figure = found["figure"]

@@ -153,7 +153,7 @@ class Edge:
             long += f"; the 95% interval over {over} is {bounds}"
         varying = "The assets or periods" if self._by_parts else "Our runs"
         kind, short, advice = "undecided", f"{varying} vary too much to say whether {ours} led {rival}.", ""
-        numbers = {"lead": lead.mean}
+        numbers = {"lead": lead.mean, "unpromising": not self._promising}
         if self.trailed:
             kind, short = "trailed", f"{ours} trailed {rival} in this period."
         elif self.led:
@@ -193,12 +193,19 @@ class Edge:
     def _seeds_to_separate(self) -> int | None:
         """The seeds with which the gap's interval would leave out 0, if that would decide."""
         mean = self.lead.mean
-        if mean > 0 and not (self.keeps_half if self.claimed else mean > self.tolerance):
+        if mean > 0 and not self._promising:
             return None
         sd = math.hypot(*(source.sd for source in self.lead.sources))
-        counts = np.unique(np.geomspace(self.lead.seeds + 1, MOST_SEEDS, 40).round())
+        counts = np.arange(self.lead.seeds + 1, MOST_SEEDS + 1)
         enough = counts[stdtrit(counts - 1, 0.975) * sd / np.sqrt(counts) < abs(mean)]
         return int(enough[0]) if len(enough) else None
+
+    @property
+    def _promising(self) -> bool:
+        """Whether our gap, known more exactly, would count for the claim."""
+        if self.facts.other_data:
+            return self.lead.mean > self.claimed / 4
+        return self.keeps_half if self.claimed else self.lead.mean > self.tolerance
 
     @property
     def _leaves_out_zero(self) -> bool:
@@ -255,17 +262,20 @@ class Edge:
                 short = (
                     f"The gap between {ours} and {rival} falls short of the strict level that the plan set"
                 )
-        advice = "" if self.significant or self.outcome == DOES_NOT_HOLD else self._to_detect()
-        numbers = {"p_value": test.p_value, "p_adjusted": found.p_holm}
+        numbers = {"p_value": test.p_value, "p_adjusted": found.p_holm, "unpromising": not self._promising}
+        advice = ""
+        if not (self.significant or self.outcome == DOES_NOT_HOLD) and (needed := self._to_detect()):
+            goal = "deciding" if self.facts.other_data else "telling it from luck"
+            advice = f"If the gap stays as it is, {goal} would take {needs(needed)}."
+            numbers |= {"seeds_needed": needed.seeds_needed} if needed.seeds_needed else {}
         return Finding(kind=kind, long=f"{over}, {long}.", short=f"{short}.", advice=advice, numbers=numbers)
 
-    def _to_detect(self) -> str:
+    def _to_detect(self) -> Detectable | None:
         """What it would take to tell our gap from none, or on other data from half of the claimed one."""
         lead, other_data = self.lead.mean, self.facts.other_data
         found = self.detectable(
             max(abs(lead), self.claimed / 2 - lead) if other_data else lead * self.keeps_half
         )
         if found is None or found.claimed_gap is None or found.claimed_gap >= found.effect_adjusted:
-            return ""
-        goal = "deciding" if other_data else "telling it from luck"
-        return f"If the gap stays as it is, {goal} would take {needs(found)}."
+            return None
+        return found

@@ -95,12 +95,15 @@ def overall(
 def _with_best_advice(
     findings: list[Finding], readings: Sequence[ReadingVerdict], questions: Mapping[str, Question]
 ) -> list[Finding]:
-    """What would settle the reading that is nearest to being settled, which need not be our own."""
+    """One reading can make a claim hold in part, so the easiest counts. To fail it takes all: the hardest."""
     undecided = (each for each in readings if each.has_run and each.verdict.verdict == INCONCLUSIVE)
     advised = [(each, found) for each in undecided for found in each.verdict.findings if found.advice]
     if not advised:
         return findings
-    reading, found = min(advised, key=lambda each: each[1].numbers.get("seeds_needed", math.inf))
+    promising = [each for each in advised if not each[1].numbers.get("unpromising")]
+    reading, found = (min if promising else max)(
+        promising or advised, key=lambda each: each[1].numbers.get("seeds_needed", math.inf)
+    )
     if any(each.advice and each.long == found.long for each in findings):
         return findings
     advice = f"With {_answers(reading, questions)}, {found.advice[0].lower()}{found.advice[1:]}"
