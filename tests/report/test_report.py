@@ -329,7 +329,7 @@ def test_parts_do_not_hide_days_in_cash(text_of):
     runs = [curve_run("agent", 0, np.r_[np.zeros(9), market(70)], part=part) for part in "AB"]
     found = sections(text_of(make_study(EVERY_KIND[:1], runs))["report.md"])
     assert "equity did not move for agent" in found["Days in cash"]
-    assert "over 1 run on each of 2 assets or periods" in found["Summary"]
+    assert "over 1 run on each of A and B," in found["Summary"]
 
 
 def test_the_first_page_names_a_setup_that_gives_another_verdict(text_of):

@@ -10,6 +10,8 @@ from retest.analysis import summarize
 from retest.records.provenance import Provenance
 from retest.report import TABLE_NAMES, plan_figures
 from retest.report.answer import answer
+from retest.report.tables import claims as claim_tables
+from retest.report.tables import results
 from support.reports import first_page, sections, study_of_parts
 from support.studies import BASELINE, claim, curve_run, make_study, market, metrics_run, seeded_runs
 
@@ -281,3 +283,35 @@ def test_a_verdict_on_other_data_comes_with_the_variant_that_overturns_it(text_o
     runs += [curve_run(BASELINE, None, DAYS, name) for name in edges]
     study = make_study([BEATS], runs, {"main": {}, "later": {"level": "L3"}, "variant": variant})
     assert re.search(rf"does not carry over: gap [^\n]*\]\. {re.escape(ending)}", text_of(study)["report.md"])
+
+
+@pytest.mark.parametrize("name", ["Claim", "Strategy", "Printed"])
+def test_a_setup_may_be_named_like_a_column(name):
+    claims = [claim("c", "reaches", strategy="agent", printed="9.87")]
+    runs = [run for setup in ("main", name) for run in seeded_runs("agent", DAYS, 0.001, setup=setup)]
+    study = make_study(claims, runs, {"main": {}, name: {}})
+    summary = summarize(study)
+    ((title, printed, ours, same),) = results.by_setup(summary, study.protocol.claims, "sharpe").rows
+    assert (title, printed) == ("agent", "9.87") and ours == same != printed
+    assert claim_tables.by_setup(summary, lambda found: found.id).rows == [["c", "✗", "✗"]]
+
+
+def test_answers_of_one_title_to_two_questions_are_drawn_apart():
+    def question(**changes):
+        return {"question": "Which?", "ours": "ours", "answers": {"a": {"title": "none", **changes}}}
+
+    readings = {"fee": question(test_execution={"fee": 0.01}), "fill": question(execution={"fill": "close"})}
+    agent = {"kind": "ppo", "seeds": 5, "controls": []}
+    setup = ENGINE | {"train": ["2010-01-01", "2018-12-31"], "strategies": {"agent": agent}}
+    claims = [claim("c", "reaches", strategy="agent", printed="1.50")]
+    study = make_study(claims, [], {"main": setup}, readings=readings)
+    for number, name in enumerate(study.protocol.plan.setups):
+        study.runs.extend(seeded_runs("agent", DAYS, 0.001 * (1 + number), setup=name))
+    drawn = figures_of(study)["readings-c.png"].chart.answers
+    assert drawn == [("Our own reading", [0]), ("fee: none", [1]), ("fill: none", [2])]
+
+
+def test_a_gap_between_percentages_is_always_in_points(text_of):
+    claims = [BEATS | {"metric": "annual_return", "printed": "5%"}]
+    appendix = text_of(make_study(claims, [RIVAL, *seeded_runs("agent", DAYS, 0.001)]))["evidence/tables.md"]
+    assert "| 5.0 points |" in appendix and "| 5.0% |" not in appendix

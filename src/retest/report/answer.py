@@ -14,6 +14,7 @@ from retest.spec.claims import parts_named
 from retest.stats.metrics import METRICS
 
 MOST_LEADING_CLAIMS = 5
+_MOST_NAMED_PARTS = 5
 # Which part holds, by the first of these findings that decides a ◐.
 _PARTS = {
     "depends-on": "it depends on how the paper is read",
@@ -91,10 +92,10 @@ def _judges_a_figure(claim: ClaimResult) -> bool:
     return bool(claim.printed) and claim.cell.measures == "value" and claim.cell.level != "L3"
 
 
-def _part_count(summary: Summary, claim: ClaimResult) -> int:
-    """How many assets or periods the claim pools."""
+def _parts(summary: Summary, claim: ClaimResult) -> tuple[str, ...]:
+    """The assets or periods that the claim pools."""
     parts = summary.setups[claim.setup].parts
-    return len(parts_named(claim.part, parts) if claim.part else parts)
+    return parts_named(claim.part, parts) if claim.part else tuple(parts)
 
 
 def _figures(summary: Summary, claim: ClaimResult) -> str:
@@ -111,10 +112,11 @@ def _figures(summary: Summary, claim: ClaimResult) -> str:
     count = counted(cell.seeds, "run")
     if len(seeded) > 1:
         count = f"{'at least ' * ({*seeded} != {cell.seeds})}{count} each"
-    parts = _part_count(summary, claim)
-    scope = [count] * bool(seeded) + [f"{parts} assets or periods"] * (parts > 1)
+    parts = _parts(summary, claim)
+    named = f.listed(parts) if len(parts) <= _MOST_NAMED_PARTS else f"{len(parts)} assets or periods"
+    scope = [count] * bool(seeded) + [named] * (len(parts) > 1)
     runs = "in a single run, " if scope == ["1 run"] else f"over {' on each of '.join(scope)}, " * bool(scope)
-    averaged = max(cell.seeds, parts, *seeded) > 1
+    averaged = max(cell.seeds, len(parts), *seeded) > 1
     text = f"{runs}the {f.label(metric)} {'averages' if averaged else 'is'} {f.listed(map(of, subjects), 4)}"
     if claim.versus in known and not (_judges_a_figure(claim) and claim.versus == setup.benchmark):
         text += f", against {of(claim.versus)}"
@@ -171,7 +173,7 @@ def _baseline(summary: Summary, claim: ClaimResult) -> str:
         chance = "but our runs vary too much to be sure"
     # One run in each of many parts is many runs, for a test that allows for the spread between them.
     by_parts = own and own.p_holm is not None and claim.cell.seeds == 1
-    runs = max(_part_count(summary, claim), 1) if by_parts else claim.cell.seeds
+    runs = max(len(_parts(summary, claim)), 1) if by_parts else claim.cell.seeds
     if not setup.strategies[best].deterministic and runs < FEWEST_RUNS:
         chance = f"but {counted(claim.cell.seeds, 'run')} cannot show that it usually is"
     elif gap.p_value is not None:

@@ -60,6 +60,11 @@ def show(value: float | None, metric: str = "sharpe", signed: bool = False) -> s
     )
 
 
+def show_gap(value: float | None, metric: str, signed: bool = False) -> str:
+    """A difference, which for a percentage is in points; a dash if it is undefined."""
+    return MISSING if show(value) == MISSING else METRICS[metric].show_gap(value, signed=signed)
+
+
 def printed(text: str, value: float | None, metric: str) -> str:
     """As the paper prints it; and as we write it too, where ours is a percentage and theirs is not."""
     if METRICS[metric].unit != "percent" or "%" in text:
@@ -167,7 +172,7 @@ def titled(name: str, title: str | None) -> str:
 
 
 FILTERS: dict[str, Callable[..., str]] = {
-    **{f.__name__: f for f in (verdict, show, p_value, percent, label, sentence, listed)},
+    **{f.__name__: f for f in (verdict, show, show_gap, p_value, percent, label, sentence, listed)},
     **{f.__name__: f for f in (setting, citation, titled, interval, words.counted, words.capital)},
     "title_of": title,
 }

@@ -71,7 +71,7 @@ class _Lookups:
 
     def gap(self, strategy: str, metric: str, setup: str | None = None) -> str:
         found = self._gap(strategy, metric, setup)
-        return f.show(found.estimate if found else None, metric, signed=True)
+        return f.show_gap(found.estimate if found else None, metric, signed=True)
 
     def p(self, strategy: str, metric: str, setup: str | None = None) -> str:
         found = self._gap(strategy, metric, setup)

@@ -30,11 +30,15 @@ class ReportTable:
             row for row in rows if keep_bare or len(row) <= labels or set([*row.values()][labels:]) - _EMPTY
         ]
         columns = list(dict.fromkeys(column for row in filled for column in row))
-        table = cls(columns, [[row.get(column, MISSING) for column in columns] for row in filled], labels)
-        return table.with_columns([i for i in range(len(columns)) if {row[i] for row in table.rows} - _EMPTY])
+        cells = [[row.get(column, MISSING) for column in columns] for row in filled]
+        return cls(columns, cells, labels).without_empty_columns()
 
     def __len__(self) -> int:
         return len(self.rows)
+
+    def without_empty_columns(self) -> "ReportTable":
+        places = range(len(self.columns))
+        return self.with_columns([i for i in places if {row[i] for row in self.rows} - _EMPTY])
 
     def with_columns(self, kept: list[int]) -> "ReportTable":
         rows = [[row[i] for i in kept] for row in self.rows]

@@ -151,7 +151,7 @@ def _ours(kind: ClaimKind, reading: ReadingVerdict) -> str:
     if math.isnan(mean):
         return ""
     if len(kind.measured(reading.facts)) > 1:
-        return f"a gap of {kind.metric.show(mean, signed=True).replace('%', ' points')}"
+        return f"a gap of {kind.metric.show_gap(mean, signed=True)}"
     return beside(kind.metric, mean, figure) if figure else kind.metric.show(mean)
 
 

@@ -15,14 +15,14 @@ def p_text(p_value: float, name: str = "p") -> str:
 
 
 def size(metric: Metric, gap: float) -> str:
-    """The size of a difference, which for a percentage is in points."""
-    return metric.show(abs(gap)).replace("%", " points")
+    """Of a difference, without its sign."""
+    return metric.show_gap(abs(gap))
 
 
 def span(metric: Metric, interval: Interval, sign: int = 1) -> str:
     """An interval of differences, times `sign`."""
-    low, high = (metric.show(end) for end in sorted(sign * end for end in interval))
-    return f"{low.removesuffix('%')} to {high.replace('%', ' points')}"
+    low, high = sorted(sign * end for end in interval)
+    return f"{metric.show(low).removesuffix('%')} to {metric.show_gap(high)}"
 
 
 def beside(metric: Metric, value: float, printed: Printed) -> str:

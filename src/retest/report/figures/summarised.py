@@ -1,5 +1,6 @@
 """The figures of estimates: claims, readings, parts, metrics and fees."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -114,13 +115,15 @@ def specifications(claim: ClaimResult, plan: Plan) -> Figure | None:
     """The claim's figure under every reading."""
     curve = [each for each in (claim.readings.curve if claim.readings else ()) if np.isfinite(each.mean)]
     positions = f.grouped(
-        (plan.readings[name].title_of(answer), position)
+        ((plan.readings[name].title_of(answer), name), position)
         for position, reading in enumerate(curve)
         for name, answer in reading.answers.items()
     )
     if not positions:
         return None
     own = [position for position, reading in enumerate(curve) if not reading.answers]
+    shared = Counter(title for title, _ in positions)
+    answers = [(f"{name}: " * (shared[title] > 1) + title, at) for (title, name), at in positions.items()]
     chart = SpecificationCurve(
         claim.label,
         METRICS[claim.metric].unit == "percent",
@@ -128,7 +131,7 @@ def specifications(claim: ClaimResult, plan: Plan) -> Figure | None:
         rounded([reading.interval for reading in curve]),
         [f.WORDS[reading.verdict][0] for reading in curve],
         rounded(_printed(claim)),
-        [("Our own reading", own), *sorted(positions.items())[:_MOST_ANSWERS]],
+        [("Our own reading", own), *sorted(answers)[:_MOST_ANSWERS]],
     )
     caption = "Our result under each reading, with its 95% interval over seeds."
     caption += first_of(_MOST_ANSWERS, len(positions), "answers")

@@ -135,10 +135,11 @@ def by_setup(summary: Summary, name: Namer, in_words: bool = False) -> ReportTab
         return f.MISSING if found.verdict == NOT_APPLICABLE else text + " †" * found.borderline
 
     claims = (claim for claim in summary.claims if not claim.check and f.standing(claim) != "untestable")
-    rows = (
-        {"Claim": name(claim), **{s: cell(found) for s, found in claim.setups.items()}} for claim in claims
-    )
-    return ReportTable.of(rows, len(summary.setups) + 1)
+    rows = [
+        [name(claim), *(cell(claim.setups[s]) if s in claim.setups else f.MISSING for s in summary.setups)]
+        for claim in claims
+    ]
+    return ReportTable(["Claim", *summary.setups], rows, len(summary.setups) + 1).without_empty_columns()
 
 
 def choices(claims: Iterable[ClaimResult], most: int, decisive: bool = False) -> ReportTable:
@@ -165,12 +166,13 @@ def spreads(claims: Iterable[ClaimResult]) -> ReportTable:
         {
             "Claim": claim.label + " (the gap)" * (claim.cell.measures == "gap"),
             "Readings": f"{len(ran)} of " * (len(ran) < len(found.curve)) + str(len(found.curve)),
-            "Lowest": f.show(ran[0], claim.metric),
-            "Highest": f.show(ran[-1], claim.metric),
-            "sd between readings": f.show(found.sd_between_readings, claim.metric),
-            "sd between seeds": f.show(found.sd_between_seeds, claim.metric),
+            "Lowest": show(ran[0], claim.metric),
+            "Highest": show(ran[-1], claim.metric),
+            "sd between readings": show(found.sd_between_readings, claim.metric),
+            "sd between seeds": show(found.sd_between_seeds, claim.metric),
         }
         for claim in claims
+        for show in [f.show_gap if claim.cell.measures == "gap" else f.show]
         if (found := claim.readings)
         and (ran := [each.mean for each in found.curve if math.isfinite(each.mean)])
     )

@@ -78,19 +78,18 @@ def by_setup(summary: Summary, claims: Claims, metric: str) -> ReportTable:
         name: entry for setup in reversed(summary.setups.values()) for name, entry in setup.strategies.items()
     }
     order = dict.fromkeys(name for setup in summary.setups.values() for name in setup.strategies)
-    return ReportTable.of(
-        {
-            "Strategy": entries[strategy].title,
-            "Printed": _printed(claims, strategy, metric),
-            **{
-                name: spread(
-                    entry.metrics.get(metric) if (entry := setup.strategies.get(strategy)) else None, metric
-                )
-                for name, setup in summary.setups.items()
-            },
-        }
+
+    def figures(strategy: str) -> list[str]:
+        found = (setup.strategies.get(strategy) for setup in summary.setups.values())
+        ours = (spread(entry.metrics.get(metric) if entry else None, metric) for entry in found)
+        return [_printed(claims, strategy, metric), *ours]
+
+    rows = [
+        [entries[strategy].title, *cells]
         for strategy in sorted(order, key=lambda name: entries[name].role != "strategy")
-    )
+        if set(cells := figures(strategy)) - {"", f.MISSING}
+    ]
+    return ReportTable(["Strategy", "Printed", *summary.setups], rows).without_empty_columns()
 
 
 def cash_days(summary: Summary) -> ReportTable:

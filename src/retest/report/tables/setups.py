@@ -198,9 +198,9 @@ def _power(setup: SetupResult, test: EdgeTest) -> Iterator[Row]:
     if found := test.detectable:
         unreachable = "too many" if found.claimed_gap else f.MISSING
         yield _tested(setup, test) | {
-            "Detectable gap": f.show(found.effect, test.metric),
-            "Adjusted": f.show(found.effect_adjusted, test.metric),
-            "Claimed gap": f.show(found.claimed_gap, test.metric),
+            "Detectable gap": f.show_gap(found.effect, test.metric),
+            "Adjusted": f.show_gap(found.effect_adjusted, test.metric),
+            "Claimed gap": f.show_gap(found.claimed_gap, test.metric),
             "Years needed": f"{found.years_needed:,}" if found.years_needed else unreachable,
             "Seeds needed": f"{found.seeds_needed:,}" if found.seeds_needed else unreachable,
         }

@@ -61,6 +61,10 @@ class Metric:
         text = f"{scaled:{'+' if signed else ''}z,.{digits}f}".replace("-", "−")
         return text + "%" if self.unit == "percent" else text
 
+    def show_gap(self, gap: float | None, *, signed: bool = False) -> str:
+        """A difference, which for a percentage is in points."""
+        return self.show(gap, signed=signed).replace("%", " points")
+
 
 def metric(label: str, unit: Unit, direction: int = HIGHER, **options: Any) -> Callable[[Formula], Metric]:
     """Make a formula into the metric of the same name. `options` are the other fields of `Metric`."""
