@@ -84,6 +84,7 @@ def run(
     setups: Sequence[str] = (),
     strategies: Sequence[str] = (),
     seeds: Sequence[int] = (),
+    readings: bool = True,
     jobs: int | None = None,
     scheduler: str | None = None,
     device: str = "cpu",
@@ -95,7 +96,7 @@ def run(
     from retest.runner import run as runner
 
     options = runner.RunOptions(
-        tuple(setups), tuple(strategies), jobs, scheduler, device, replace, dry_run, tuple(seeds)
+        tuple(setups), tuple(strategies), jobs, scheduler, device, replace, dry_run, tuple(seeds), readings
     )
     return runner.run(Lab.find(lab), study, options)
 

@@ -58,6 +58,16 @@ def test_those_that_act_only_in_the_test_train_nothing_and_are_checked_once(tmp_
     assert len({run.equity[-1] for run in runs}) == 9
 
 
+def test_the_plans_own_reading_can_be_run_and_replaced_alone(tmp_path):
+    lab = short_lab(tmp_path, AGENT, question("rate", fast="strategies.mine.settings.gamma = 0"))
+    api.register(STUDY, lab=lab)
+    succeed(lab, "run", STUDY, "--no-readings", "--jobs", "1")
+    assert {run.key.setup for run in api.runs(STUDY, lab)} == {"main"}
+    assert {key.setup for key in api.run(STUDY, jobs=1, lab=lab).made} == {"main+rate-fast"}
+    again = api.run(STUDY, readings=False, replace="A fault.", jobs=1, lab=lab)
+    assert {key.setup for key in again.made} == {"main"}
+
+
 def test_a_users_class_is_not_fitted_again_for_them(tmp_path, monkeypatch):
     monkeypatch.setattr(sys, "fits", [], raising=False)
     lab = short_lab(

@@ -30,6 +30,7 @@ def run(
         list[str] | None, typer.Option(metavar="X", help="Only this strategy. Repeatable.")
     ] = None,
     seed: Annotated[list[int] | None, typer.Option(metavar="N", help="Only this seed. Repeatable.")] = None,
+    no_readings: Annotated[bool, typer.Option("--no-readings", help="Leave out the other readings.")] = False,
     jobs: Annotated[
         int | None,
         typer.Option("--jobs", "-j", min=1, max=1024, metavar="N", help="Jobs at once. Default: one a core."),
@@ -67,6 +68,7 @@ def run(
         replace,
         dry_run,
         tuple(seed or ()),
+        not no_readings,
     )
     found = Lab.find(lab)
     try:

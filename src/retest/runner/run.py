@@ -38,6 +38,8 @@ class RunOptions:
     """Why runs are replaced: the stale ones among those chosen or, if none is stale, all of them."""
     dry_run: bool = False
     seeds: tuple[int, ...] = ()
+    readings: bool = True
+    """Whether a setup comes with its other readings."""
 
 
 @dataclass(frozen=True)
@@ -169,11 +171,13 @@ def _to_replace(study: Study, chosen: list[RunKey], options: RunOptions) -> tupl
 
 
 def _chosen(study: Study, options: RunOptions) -> list[RunKey]:
-    """Of any seed. A setup comes with its readings."""
+    """Of any seed."""
     plan = study.protocol.plan
     _require_among("--setup", options.setups, plan.setups)
-    setups = {name for asked in options.setups for name in (asked, *plan.readings_of(asked))}
-    keys = [key for key in study.planned if not setups or key.setup in setups]
+    setups = set(options.setups or (name for name, setup in plan.setups.items() if not setup.reading))
+    if options.readings:
+        setups |= {name for asked in setups for name in plan.readings_of(asked)}
+    keys = [key for key in study.planned if key.setup in setups]
     _require_among("--strategy", options.strategies, {key.strategy for key in keys})
     keys = [key for key in keys if not options.strategies or key.strategy in (*options.strategies, RISK_FREE)]
     _require_among("--seed", options.seeds, {key.seed for key in keys} - {None})
