@@ -7,9 +7,11 @@ import numpy as np
 import pytest
 
 from retest.analysis import summarize
+from retest.errors import BadInput
 from retest.records.provenance import Provenance
 from retest.report import TABLE_NAMES, plan_figures
 from retest.report.answer import answer
+from retest.report.lookups import lookups
 from retest.report.tables import claims as claim_tables
 from retest.report.tables import results
 from support.reports import first_page, sections, study_of_parts
@@ -315,3 +317,19 @@ def test_a_gap_between_percentages_is_always_in_points(text_of):
     claims = [BEATS | {"metric": "annual_return", "printed": "5%"}]
     appendix = text_of(make_study(claims, [RIVAL, *seeded_runs("agent", DAYS, 0.001)]))["evidence/tables.md"]
     assert "| 5.0 points |" in appendix and "| 5.0% |" not in appendix
+
+
+def test_a_lucky_run_under_another_reading_is_told_beside_our_own_miss():
+    study = with_readings([claim("c", "reaches", strategy="agent", printed="5.00")], [(0, 0.1), (0, 0.1)])
+    lucky = study.runs.pop()
+    study.runs.append(curve_run("agent", lucky.key.seed, DAYS + 0.004, lucky.key.setup))
+    summary = summarize(study)
+    found = answer(summary).found
+    assert "no run reaches the printed 5.00." in found
+    assert found.endswith(", and 1 of their 5 runs gets the printed figure.")
+    others = [run for run in study.runs if run.key[:2] == ("main+fee-none", "agent")]
+    returns = [np.diff(run.equity) / run.equity[:-1] for run in others]
+    mean = np.mean([each.mean() / each.std(ddof=1) * 252**0.5 for each in returns])
+    assert lookups(summary)["under"]("c", "main+fee-none") == f"{mean:.2f}"
+    with pytest.raises(BadInput, match=r"main\+fee-none"):
+        lookups(summary)["under"]("c", "main+fee-nine")

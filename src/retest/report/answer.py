@@ -130,6 +130,10 @@ def _figures(summary: Summary, claim: ClaimResult) -> str:
     if not (claim.readings and claim.depends_on):
         return text
     span = other_readings(claim)
+    others = [each for each in claim.readings.curve if each.answers and each.counts]
+    if span and cell.reached_by == 0 and (reaching := sum(each.reached_by or 0 for each in others)):
+        runs = f"{reaching} of their {counted(sum(each.seeds for each in others), 'run')}"
+        span += f", and {runs} {'gets' if reaching == 1 else 'get'} the printed figure"
     if span and (left_out := sum(not each.counts for each in claim.readings.curve if each.answers)):
         span += f", leaving out {left_out} unlike the paper"
     found = f"give {'a gap of ' * (cell.measures == 'gap')}{span}" if span else "differ"

@@ -123,7 +123,7 @@ def _numbers(summary: Summary) -> Iterator[tuple[str, str]]:
             "interval": f.interval(cell.interval, metric),
             "reached": claims.reached(summary, claim),
             "gap": f.gap(cell.gap.estimate, cell.gap.interval, metric) if cell.gap else "",
-            "p": f.p_value(cell.p_holm),
+            "p": f.p_value(claim.p_adjusted),
         }
     for where, entry in _strategies(summary):
         for metric in featured_metrics(summary):

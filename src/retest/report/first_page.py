@@ -30,9 +30,11 @@ MOST_WORDS = 400
 # Beside the title and the byline: "Re-test" and the links.
 _HEADER_WORDS = 6
 # How many claims, causes of each, things lacked and assumptions to show, until the page fits.
+# With False, the choices that change a verdict are only counted.
 _ROOMS = (
     *[(5, 2, 5, 3), (5, 2, 5, 2), (5, 2, 3, 2), (5, 1, 3, 2), (5, 1, 2, 2), (5, 1, 1, 2), (5, 1, 1, 1)],
-    *[(4, 1, 1, 1), (3, 1, 1, 1), (3, 1, 1, 0), (3, 0, 1, 0), (2, 1, 1, 0), (1, 1, 1, 0), (1, 0, 1, 0)],
+    *[(4, 1, 1, 1), (3, 1, 1, 1), (3, 1, 1, 0), (3, 1, 1, 0, False), (3, 0, 1, 0), (3, 0, 1, 0, False)],
+    *[(2, 1, 1, 0), (1, 1, 1, 0), (1, 0, 1, 0)],
 )
 # By the summary's skipped steps. The report's Deviations have them all, with their setups.
 _WARNINGS = {
@@ -53,11 +55,11 @@ _LACKED = {
 _AMENDED = {
     r"claims\.[^.]+\.headline$": "marked the main claims",
     r"(claims|tables)\..*\.unit$": "stated the units of printed figures",
-    r"(claims|tables)\b": "changed the claims",
-    r"readings\b": "changed our readings",
-    r"setups\..*\.seeds$": "changed the number of runs",
-    r"setups\.(?!{featured}(\.|$))": "changed side tests",
-    "": "changed the main test's settings",
+    r"(claims|tables)\b": "the claims",
+    r"readings\b": "our readings",
+    r"setups\..*\.seeds$": "the number of runs",
+    r"setups\.(?!{featured}(\.|$))": "side tests",
+    "": "the main test's settings",
 }
 _SLIGHT = tuple(_AMENDED.values())[:2]
 # Findings that a claim's row already tells.
@@ -103,8 +105,11 @@ def _amended(summary: Summary) -> str:
     }
     told = [what for what in reversed(_AMENDED.values()) if what in changed]
     if not told or any(c.file == "data" and c.before and c.after for each in later for c in each.changes):
-        told.insert(0, "changed the data")
-    return "only " * ({*told} <= {*_SLIGHT}) + f.listed(told)
+        told.insert(0, "the data")
+    slight = [what for what in told if what in _SLIGHT]
+    if weighty := f.listed(what for what in told if what not in slight):
+        return f"changed {weighty}" + f", and {f.listed(slight)}" * bool(slight)
+    return f"only {f.listed(slight)}"
 
 
 def _varied(summary: Summary) -> str:
@@ -259,7 +264,9 @@ def first_page(summary: Summary, render: Callable[[FirstPage], str]) -> FirstPag
     return page
 
 
-def _page(summary: Summary, rows: int, causes: int, lacks: int, assumed: int) -> FirstPage:
+def _page(
+    summary: Summary, rows: int, causes: int, lacks: int, assumed: int, choices: bool = True
+) -> FirstPage:
     leading = leading_claims(summary)
     claims, warnings, steps = leading[:rows], _skipped(summary, _WARNINGS), _skipped(summary, _LACKED)
     lacked, why = [*map(f.sentence, summary.lacked), *steps.values()], _why(summary, claims, causes)
@@ -283,7 +290,7 @@ def _page(summary: Summary, rows: int, causes: int, lacks: int, assumed: int) ->
         varied=_varied(summary),
         depends=f.grouped(
             (capital(each.long.partition(": ")[2]), claim.label)
-            for claim in (claims if assumed else [each for each in claims if each.depends_on][:1])
+            for claim in (claims if assumed else [each for each in claims if each.depends_on][: int(choices)])
             for each in [each for each in claim.findings if each.kind == "depends-on"][: causes or 1]
         ),
         assumed=[f"“{name}”" for name in summary.assumed][:assumed],

@@ -90,8 +90,16 @@ class _Lookups:
     def ours(self, claim: str, setup: str | None = None) -> str:
         return ours(self._cell(claim, setup), self._claim(claim).metric)
 
+    def under(self, claim: str, reading: str) -> str:
+        found = self._claim(claim)
+        curve = {each.setup: each.mean for each in (found.readings.curve if found.readings else ())}
+        mean = _pick(curve, reading, f"reading with a vote on {claim} named")
+        if found.cell.measures == "gap":
+            return f.show_gap(mean, found.metric, signed=True)
+        return f.show(mean, found.metric)
+
     def claim_p(self, claim: str, setup: str | None = None) -> str:
-        return f.p_value(self._cell(claim, setup).p_holm)
+        return f.p_value(self._cell(claim, setup).p_holm if setup else self._claim(claim).p_adjusted)
 
 
 def lookups(summary: Summary) -> dict[str, Callable[..., object]]:

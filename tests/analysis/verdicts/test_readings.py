@@ -182,6 +182,8 @@ def test_many_readings_do_not_buy_an_edge_but_cost_nothing_where_they_agree(luck
     assert 0.0125 < found.cell.p_value < 0.05
     assert (found.cell.verdict, found.verdict) == ("holds", expected)
     assert ("so many comparisons" in found.short) == (lucky == 1)
+    assert found.p_adjusted == pytest.approx(found.cell.p_holm * 4 / lucky, rel=0.3)
+    assert f"p = {found.p_adjusted:.3f})" in found.reason
 
 
 def test_a_reading_of_one_strategy_borrows_the_others():

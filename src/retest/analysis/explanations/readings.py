@@ -17,7 +17,8 @@ def other_reading(matchup: Matchup) -> Explanation | None:
         "Another reading of the paper",
         1,
         f"No run of {matchup.title} reaches the printed {matchup.metric.label} as we first read the paper. "
-        f"With {matchup.setups[best.setup].setup.title}, {best.reached_by} of {best.seeds} do, and the mean "
+        f"With {matchup.setups[best.setup].setup.title}, {best.reached_by} of {best.seeds} "
+        f"{'does' if best.reached_by == 1 else 'do'}, and the mean "
         f"goes from {show(claim.cell.mean)} to {show(best.mean)}.",
         plain="",  # The verdict itself names the choice.
         mean=best.mean,

@@ -219,6 +219,12 @@ class ClaimResult(Verdict):
         """The claim in the setup that the overall verdict rests on."""
         return self.setups[self.setup]
 
+    @property
+    def p_adjusted(self) -> float | None:
+        """That on which the overall verdict rests: Holm's, raised for the number of readings."""
+        found = (each.numbers["p_adjusted"] for each in self.findings if "p_adjusted" in each.numbers)
+        return max(found, default=self.cell.p_holm) if self.readings else self.cell.p_holm
+
     def to_frame(self) -> "pd.DataFrame":
         """One row a setup."""
         import pandas as pd
