@@ -123,7 +123,8 @@ def test_readings_that_are_left_out_of_a_range_are_counted():
     study = with_readings(claims, [(0.001, 0.1), (0.0009, 0.1), (-0.002, 0.5)], ("none", "high"))
     summary = summarize(study)
     assert [each.counts for each in summary.claims[0].readings.curve] == [False, True, True]
-    assert re.search(r"paper give \d\.\d\d, leaving out 1 unlike the paper\.$", answer(summary).found)
+    left_out = f"{summary.claims[0].readings.curve[0].mean:.2f}".replace("-", "−")
+    assert answer(summary).found.endswith(f"; we leave out 1 ({left_out}) for missing its total cost.")
 
 
 def test_readings_that_have_not_run_are_not_said_to_change_nothing(text_of):
@@ -276,7 +277,8 @@ def test_an_assumption_named_like_a_reference_stays_text(text_of):
 
 
 @pytest.mark.parametrize(
-    ("edge", "ending"), [(0.003, "In a variant (cheap), it holds: gap +"), (-0.003, "In all, 2")]
+    ("edge", "ending"),
+    [(0.003, "In a variant (cheap), it holds: gap +"), (-0.002, "Likewise in a variant: gap −")],
 )
 def test_a_verdict_on_other_data_comes_with_the_variant_that_overturns_it(text_of, edge, ending):
     variant = {"level": "L3", "title": "cheap", "contrast": "later"}

@@ -134,8 +134,11 @@ def _figures(summary: Summary, claim: ClaimResult) -> str:
     if span and cell.reached_by == 0 and (reaching := sum(each.reached_by or 0 for each in others)):
         runs = f"{reaching} of their {counted(sum(each.seeds for each in others), 'run')}"
         span += f", and {runs} {'gets' if reaching == 1 else 'get'} the printed figure"
-    if span and (left_out := sum(not each.counts for each in claim.readings.curve if each.answers)):
-        span += f", leaving out {left_out} unlike the paper"
+    if span and (unlike := other_readings(claim, counting=False)):
+        left_out = [each for each in claim.readings.curve if each.answers and not each.counts]
+        checks = {check for each in left_out for check in each.unlike}
+        missed = f.listed(dict.fromkeys(f.label(each.metric) for each in summary.claims if each.id in checks))
+        span += f"; we leave out {len(left_out)} ({unlike}) for missing its {missed}"
     found = f"give {'a gap of ' * (cell.measures == 'gap')}{span}" if span else "differ"
     return f"{text}. Other ways to read the paper {found}"
 

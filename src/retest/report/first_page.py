@@ -152,22 +152,29 @@ def contested(summary: Summary, claims: list[ClaimResult]) -> str:
     claim, name, cell = min(others, key=lambda other: other[2].level != "L3")
     which = "this claim" if len(claims) == 1 else f"“{claim.label}”"
     text = f"In another version of our test{_outcome_in(summary, claim, name, which)}"
-    # A verdict there that one change of ours overturns must not stand alone.
+    # A result there that rests on one choice of ours must not stand alone.
     pairs = ({each.setup, each.versus} for each in summary.contrasts)
     for (variant,) in (pair - {name} for pair in pairs if name in pair and claim.setup not in pair):
         if claim.setups[variant].verdict not in (cell.verdict, NOT_APPLICABLE):
             return f"{text} In a variant{_outcome_in(summary, claim, variant, 'it')}"
+        if claim.setups[variant].verdict == cell.verdict and (figure := _figure_in(claim, variant)):
+            return f"{text} Likewise in a variant: {figure}."
     return text + f" In all, {len(others)} verdicts differ in other versions." * (len(others) > 1)
 
 
 def _outcome_in(summary: Summary, claim: ClaimResult, setup: str, subject: str) -> str:
     """The rest of a sentence that has begun to speak of the setup."""
-    title, cell = summary.setups[setup].title, claim.setups[setup]
-    figure = ours(cell, claim.metric)
-    if cell.gap and (cell.measures != "value" or cell.level == "L3"):
-        figure = f"gap {f.gap(cell.gap.estimate, cell.gap.interval, claim.metric)}"
+    title, figure = summary.setups[setup].title, _figure_in(claim, setup)
     named = f" ({title})" * (title != setup)
-    return f"{named}, {subject} {f.verb(cell)}{f': {figure}' * (figure != f.MISSING)}."
+    return f"{named}, {subject} {f.verb(claim.setups[setup])}{f': {figure}' * bool(figure)}."
+
+
+def _figure_in(claim: ClaimResult, setup: str) -> str:
+    """Empty if there is none."""
+    cell = claim.setups[setup]
+    if cell.gap and (cell.measures != "value" or cell.level == "L3"):
+        return f"gap {f.gap(cell.gap.estimate, cell.gap.interval, claim.metric)}"
+    return ours(cell, claim.metric).replace(f.MISSING, "")
 
 
 def _reasons(summary: Summary, claim: ClaimResult, is_first: bool) -> Iterator[str]:

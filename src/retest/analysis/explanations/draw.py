@@ -30,6 +30,8 @@ def luck_of_the_draw(matchup: Matchup) -> Explanation | None:
         sentence += (
             f"; {f'{100 - above:.0f}%' if above < 99.5 else 'under 1%'} of them reach the printed figure"
         )
+    if rank > _MIDDLE[1]:
+        sentence += ". They never move to cash, so a lead over them may come from timing alone"
     ordinary = _MIDDLE[0] <= rank <= _MIDDLE[1] and draws.sd > max(matchup.negligible, abs(matchup.gap) / 2)
     share = matchup.share(metric.direction * draws.concentration_effect)
     plain = (

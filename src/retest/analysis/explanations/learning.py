@@ -23,7 +23,7 @@ def _control(matchup: Matchup, variant: str, cause: str, opening: str) -> Explan
     figures = f"{matchup.metric.label} {show(control.mean)}, against {show(matchup.level)}."
     sentence = f"{opening}, {matchup.title} does worse: {figures}"
     if no_better:
-        sentence = f"We see no gain from {cause.lower()}. {opening}, {matchup.title} has {figures}"
+        sentence = f"For {matchup.title} we see no gain from {cause.lower()}. {opening}, it has {figures}"
     return matchup.found(
         cause,
         share if matchup.gap > 0 else 0,

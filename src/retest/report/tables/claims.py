@@ -79,10 +79,10 @@ def verdicts(summary: Summary, claims: Sequence[ClaimResult], name: Namer, gaps:
     return ReportTable.of(map(row, claims, rivals), 8)
 
 
-def other_readings(claim: ClaimResult) -> str:
-    """The range of our figure over the other readings that count; empty if there is none."""
-    curve = claim.readings.curve if claim.readings else ()
-    means = [each.mean for each in curve if each.answers and each.counts and math.isfinite(each.mean)]
+def other_readings(claim: ClaimResult, counting: bool = True) -> str:
+    """The range of our figure over the other readings that count, or that do not; empty if there is none."""
+    curve = (each for each in (claim.readings.curve if claim.readings else ()) if each.counts == counting)
+    means = [each.mean for each in curve if each.answers and math.isfinite(each.mean)]
     is_gap = claim.cell.measures == "gap"
     ends = (
         f.gap(mean, NO_BOUNDS, claim.metric) if is_gap else f.show(mean, claim.metric)
