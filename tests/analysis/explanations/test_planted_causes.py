@@ -130,7 +130,7 @@ def test_the_result_before_costs_is_that_of_the_same_trades_without_a_fee(explai
 def test_a_real_edge_lies_above_the_random_portfolios(explained):
     draw = next(found for found in explained["broad"].explanations if found.cause == "Luck of the draw")
     assert draw.figures["holdings"] == pytest.approx(ASSETS / 2, rel=0.01)
-    assert draw.figures["percentile"] == 100
+    assert draw.figures["percentile"] == 100 and "may come from timing" in draw.sentence
 
 
 def test_the_gap_is_given_by_quarter(explained):
