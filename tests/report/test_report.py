@@ -181,7 +181,10 @@ def test_on_other_data_a_printed_lead_stands_beside_our_gap_and_does_not_carry_o
     ("fields", "said"),
     [
         (["claims.c.headline"], "only marked the main claims."),
-        (["claims.c.headline", "setups.main.strategies.a.seeds"], "changed the number of runs, and marked"),
+        (
+            ["claims.c.headline", "setups.main.strategies.a.seeds"],
+            "changed the number of runs. We also marked",
+        ),
         (["setups.mainly.execution.fee"], "changed side tests."),
         (
             ["setups.main.execution.fee", "claims.c.printed"],

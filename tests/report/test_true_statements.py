@@ -188,7 +188,7 @@ def test_new_data_are_not_hidden_behind_a_slight_amendment(text_of):
     amendment |= {"changes": [{"file": "data", "field": "p", "before": "a", "after": "b"}]}
     told = {"amendments": [amendment | {"evidence_existed": {"main": True}}]}
     files = text_of(replace(study, provenance=Provenance(**study.provenance.to_json() | told)))
-    assert "we changed the data, and marked the main claims." in files["report.md"]
+    assert "we changed the data. We also marked the main claims." in files["report.md"]
 
 
 def test_incidents_in_parts_never_outnumber_the_runs(text_of):

@@ -108,7 +108,7 @@ def _amended(summary: Summary) -> str:
         told.insert(0, "the data")
     slight = [what for what in told if what in _SLIGHT]
     if weighty := f.listed(what for what in told if what not in slight):
-        return f"changed {weighty}" + f", and {f.listed(slight)}" * bool(slight)
+        return f"changed {weighty}" + f". We also {f.listed(slight)}" * bool(slight)
     return f"only {f.listed(slight)}"
 
 

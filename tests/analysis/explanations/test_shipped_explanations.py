@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pytest
 
+from support.reports import first_page
+
 REPORTS = Path(__file__).parents[3] / "reports"
 
 
@@ -40,8 +42,9 @@ def test_fees_explain_aarnios_ppo():
     assert named("aarnio-2025", "ppo", "sharpe", "Trading costs")["share"] > 0.8
 
 
-@pytest.mark.parametrize("rival", ["equal-weight", "market-cap"])
-def test_double_dqns_lead_is_one_late_rally(rival):
-    found = named("marquez-hawks-2025", "double-dqn", "total_return", "One month", rival)
-    assert "October 2025" in found["sentence"]
-    assert found["figures"]["without"] < found["figures"]["rival_without"]
+@pytest.mark.parametrize("folder", sorted(REPORTS.glob("*/evidence")), ids=lambda folder: folder.parent.name)
+def test_every_headline_claim_has_a_row_on_the_first_page(folder):
+    claims = json.loads((folder / "summary.json").read_bytes())["claims"]
+    page = first_page((folder.parent / "report.md").read_text(encoding="utf-8"))
+    headline = {claim["id"].lower() for claim in claims if claim["headline"]}
+    assert set(re.findall(r"^\| \[.*?\]\(#claim-(.*?)\)", page, re.MULTILINE)) == headline
