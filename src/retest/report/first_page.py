@@ -29,12 +29,12 @@ from retest.report.text import link, word_count
 MOST_WORDS = 400
 # Beside the title and the byline: "Re-test" and the links.
 _HEADER_WORDS = 6
-# How many claims, causes of each, things lacked and assumptions to show, until the page fits.
-# With False, the choices that change a verdict are only counted.
+# How many claims, causes of each, things lacked and assumptions to show, until the page fits. The last
+# is of how many claims to name a choice that changes the verdict, once no assumption is shown.
 _ROOMS = (
-    *[(5, 2, 5, 3), (5, 2, 5, 2), (5, 2, 3, 2), (5, 1, 3, 2), (5, 1, 2, 2), (5, 1, 1, 2), (5, 1, 1, 1)],
-    *[(4, 1, 1, 1), (3, 1, 1, 1), (3, 1, 1, 0), (3, 1, 1, 0, False), (3, 0, 1, 0), (3, 0, 1, 0, False)],
-    *[(2, 1, 1, 0), (1, 1, 1, 0), (1, 0, 1, 0)],
+    *[(5, 2, 5, 3, 1), (5, 2, 5, 2, 1), (5, 2, 3, 2, 1), (5, 1, 3, 2, 1), (5, 1, 2, 2, 1), (5, 1, 1, 2, 1)],
+    *[(5, 1, 1, 1, 1), (4, 1, 1, 1, 1), (3, 1, 1, 1, 1), (3, 1, 1, 0, 1), (3, 1, 1, 0, 0), (3, 0, 1, 0, 1)],
+    *[(3, 0, 1, 0, 0), (2, 1, 1, 0, 1), (1, 1, 1, 0, 1), (1, 0, 1, 0, 1)],
 )
 # By the summary's skipped steps. The report's Deviations have them all, with their setups.
 _WARNINGS = {
@@ -271,9 +271,7 @@ def first_page(summary: Summary, render: Callable[[FirstPage], str]) -> FirstPag
     return page
 
 
-def _page(
-    summary: Summary, rows: int, causes: int, lacks: int, assumed: int, choices: bool = True
-) -> FirstPage:
+def _page(summary: Summary, rows: int, causes: int, lacks: int, assumed: int, choices: int) -> FirstPage:
     leading = leading_claims(summary)
     claims, warnings, steps = leading[:rows], _skipped(summary, _WARNINGS), _skipped(summary, _LACKED)
     lacked, why = [*map(f.sentence, summary.lacked), *steps.values()], _why(summary, claims, causes)
@@ -297,12 +295,12 @@ def _page(
         varied=_varied(summary),
         depends=f.grouped(
             (capital(each.long.partition(": ")[2]), claim.label)
-            for claim in (claims if assumed else [each for each in claims if each.depends_on][: int(choices)])
+            for claim in (claims if assumed else [each for each in claims if each.depends_on][:choices])
             for each in [each for each in claim.findings if each.kind == "depends-on"][: causes or 1]
         ),
         assumed=[f"“{name}”" for name in summary.assumed][:assumed],
         contested=contested(summary, claims) if causes or rows > 1 else "",
-        discrepancy=next(iter(summary.discrepancies), None) if assumed == _ROOMS[0][-1] else None,
+        discrepancy=next(iter(summary.discrepancies), None) if assumed == _ROOMS[0][3] else None,
         later_explanations=[
             f"In part {part}: " * bool(part) + _said_once(texts) for (_, part), texts in later.items()
         ],
