@@ -67,6 +67,8 @@ class GapTest:
     noise: Noise
     cautious: tuple[float, float]
     """`p_value` and `p_reverse` with an allowance for rare bad seeds; see `SeedNoise.allowance`."""
+    geometric: float | None = None
+    """For a compounded metric, the gap between geometric means. The p-values are about that."""
 
 
 def score(metric: Metric, curves: Curves, resamples: Resamples) -> Scores | None:
@@ -146,13 +148,15 @@ def _conclude(
 
     estimate = float(ours.values.mean() - rival.values.mean())
     shifts = -np.quantile(errors, [0.975, 0.025, 0.05 if metric.direction > 0 else 0.95])
+    geometric = None
     if metric.log_growth:
         with np.errstate(over="ignore"):
             shifts = np.exp(ours.tested).mean() * np.expm1(shifts)
+            geometric = float(np.exp(rival.tested.mean()) * np.expm1(gap))
     low, high, bound = (estimate + float(shift) for shift in shifts)
     better, worse = p_value(metric.direction), p_value(-metric.direction)
     cautious = p_value(metric.direction, allowances[0]), p_value(-metric.direction, allowances[1])
-    return GapTest(metric.name, estimate, (low, high), bound, better, worse, noise, cautious)
+    return GapTest(metric.name, estimate, (low, high), bound, better, worse, noise, cautious, geometric)
 
 
 def gap_test(metric: Metric, ours: Curves, rival: Curves, resamples: Resamples) -> GapTest | None:

@@ -48,3 +48,10 @@ def test_every_headline_claim_has_a_row_on_the_first_page(folder):
     page = first_page((folder.parent / "report.md").read_text(encoding="utf-8"))
     headline = {claim["id"].lower() for claim in claims if claim["headline"]}
     assert set(re.findall(r"^\| \[.*?\]\(#claim-(.*?)\)", page, re.MULTILINE)) == headline
+
+
+@pytest.mark.parametrize("rival", ["equal-weight", "market-cap"])
+def test_double_dqns_lead_is_one_late_rally(rival):
+    found = named("marquez-hawks-2025", "double-dqn", "total_return", "One month", rival)
+    assert "October 2025" in found["sentence"]
+    assert found["figures"]["without"] < found["figures"]["rival_without"]

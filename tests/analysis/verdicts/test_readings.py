@@ -258,3 +258,17 @@ def test_more_seeds_are_not_advised_where_the_miss_is_narrow_anyway():
 def test_a_reading_that_has_not_run_displaces_none_that_has():
     found = study((0.8, 0.8, 0.8, None), costs=(1.1,) * 4)["figure"]
     assert (found.verdict, [each.counts for each in found.readings.curve]) == ("holds", [True] * 4)
+
+
+def test_advice_on_a_return_is_for_the_gap_that_is_tested():
+    """One run soars, so the mean return leads by far, but the geometric mean does not lead at all."""
+    days = market()
+    growths = [1.2, -0.3, -0.3, -0.3, -0.3]
+    runs = [
+        curve_run("ppo", seed, (1 + days) * np.exp(growth / len(days)) - 1)
+        for seed, growth in enumerate(growths)
+    ]
+    beats = claim("c", "beats", "total_return", strategy="ppo", versus=BASELINE)
+    found = judged([beats], [*runs, curve_run(BASELINE, None, days)], {"main": MAIN})["c"]
+    assert found.cell.gap.estimate > 0.25 and found.cell.p_value == pytest.approx(0.5, abs=0.1)
+    assert not any("seeds_needed" in each.numbers and "p_value" in each.numbers for each in found.findings)

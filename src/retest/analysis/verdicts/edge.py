@@ -273,8 +273,11 @@ class Edge:
     def _to_detect(self) -> Detectable | None:
         """What it would take to tell our gap from none, or on other data from half of the claimed one."""
         lead, other_data = self.lead.mean, self.facts.other_data
+        # One soaring run lifts a mean return far more than it helps the test.
+        geometric = self.comparison.test.geometric if self.comparison else None
+        tested = lead if geometric is None else self.facts.metric.direction * geometric
         found = self.detectable(
-            max(abs(lead), self.claimed / 2 - lead) if other_data else lead * self.keeps_half
+            max(abs(tested), self.claimed / 2 - lead) if other_data else tested * self.keeps_half
         )
         if found is None or found.claimed_gap is None or found.claimed_gap >= found.effect_adjusted:
             return None
