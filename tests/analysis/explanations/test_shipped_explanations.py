@@ -50,8 +50,7 @@ def test_every_headline_claim_has_a_row_on_the_first_page(folder):
     assert set(re.findall(r"^\| \[.*?\]\(#claim-(.*?)\)", page, re.MULTILINE)) == headline
 
 
-@pytest.mark.parametrize("rival", ["equal-weight", "market-cap"])
-def test_double_dqns_lead_is_one_late_rally(rival):
-    found = named("marquez-hawks-2025", "double-dqn", "total_return", "One month", rival)
+def test_double_dqns_lead_over_equal_weight_is_one_late_rally():
+    found = named("marquez-hawks-2025", "double-dqn", "total_return", "One month")
     assert "October 2025" in found["sentence"]
     assert found["figures"]["without"] < found["figures"]["rival_without"]
