@@ -9,7 +9,7 @@ from retest.analysis.results.summary import Summary
 from retest.analysis.verdicts.results import Cell, ClaimResult
 from retest.errors import BadInput
 from retest.report import formats as f
-from retest.report.tables.claims import ours
+from retest.report.tables.claims import ours, reading_mean
 from retest.spec.schema import suggestion
 from retest.stats.metrics import METRICS
 
@@ -93,10 +93,7 @@ class _Lookups:
     def under(self, claim: str, reading: str) -> str:
         found = self._claim(claim)
         curve = {each.setup: each.mean for each in (found.readings.curve if found.readings else ())}
-        mean = _pick(curve, reading, f"reading with a vote on {claim} named")
-        if found.cell.measures == "gap":
-            return f.show_gap(mean, found.metric, signed=True)
-        return f.show(mean, found.metric)
+        return reading_mean(found, _pick(curve, reading, f"reading with a vote on {claim} named"))
 
     def claim_p(self, claim: str, setup: str | None = None) -> str:
         return f.p_value(self._cell(claim, setup).p_holm if setup else self._claim(claim).p_adjusted)

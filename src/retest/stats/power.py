@@ -19,7 +19,7 @@ ASSUMED_SKEW = 1.0
 
 
 @lru_cache(maxsize=64)
-def _student_quantiles(level: float) -> Floats:
+def student_quantiles(level: float) -> Floats:
     """By the number of seeds."""
     return np.asarray(stdtrit(np.arange(-1, MOST_SEEDS), level))
 
@@ -94,7 +94,7 @@ class Noise:
             over_days = over_days + np.divide(source.from_days, longer) / count
             over_seeds = over_seeds + source.lasting / count
             critical, power, usual = (
-                _student_quantiles(level).take(count, mode="clip") for level in (1 - alpha, POWER, 0.95)
+                student_quantiles(level).take(count, mode="clip") for level in (1 - alpha, POWER, 0.95)
             )
             weighted = weighted + (critical + power) * source.lasting / count
             # Once for the test's own allowance, and once for the bad seeds that it must then overcome.

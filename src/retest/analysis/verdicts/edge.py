@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from scipy.special import stdtrit
 
 from retest.analysis.verdicts.facts import ROUNDING, AdjustedTest, Facts, Pair, Runs
 from retest.analysis.verdicts.figure import UNLIKELY, tolerance_of
@@ -13,7 +12,7 @@ from retest.analysis.verdicts.results import DOES_NOT_HOLD, HOLDS, INCONCLUSIVE,
 from retest.analysis.verdicts.wording import needs, p_text, size, span
 from retest.base.words import counted
 from retest.spec.claims import Claim
-from retest.stats.power import MOST_SEEDS, Detectable, detectable_effect
+from retest.stats.power import MOST_SEEDS, Detectable, detectable_effect, student_quantiles
 
 NOT_CARRIED_OVER = "It does not carry over to these data"
 
@@ -197,7 +196,7 @@ class Edge:
             return None
         sd = math.hypot(*(source.sd for source in self.lead.sources))
         counts = np.arange(self.lead.seeds + 1, MOST_SEEDS + 1)
-        enough = counts[stdtrit(counts - 1, 0.975) * sd / np.sqrt(counts) < abs(mean)]
+        enough = counts[student_quantiles(0.975)[counts] * sd / np.sqrt(counts) < abs(mean)]
         return int(enough[0]) if len(enough) else None
 
     @property

@@ -13,7 +13,6 @@ from retest.analysis.verdicts.results import (
     ClaimResult,
     Verdict,
 )
-from retest.base.result import NO_BOUNDS
 from retest.report import formats as f
 from retest.report.tabular import ReportTable, Row
 
@@ -83,12 +82,13 @@ def other_readings(claim: ClaimResult, counting: bool = True) -> str:
     """The range of our figure over the other readings that count, or that do not; empty if there is none."""
     curve = (each for each in (claim.readings.curve if claim.readings else ()) if each.counts == counting)
     means = [each.mean for each in curve if each.answers and math.isfinite(each.mean)]
+    return " to ".join(dict.fromkeys(reading_mean(claim, mean) for mean in means[:1] + means[-1:]))
+
+
+def reading_mean(claim: ClaimResult, mean: float) -> str:
+    """Our figure under one reading, or with its sign if it is a gap."""
     is_gap = claim.cell.measures == "gap"
-    ends = (
-        f.gap(mean, NO_BOUNDS, claim.metric) if is_gap else f.show(mean, claim.metric)
-        for mean in means[:1] + means[-1:]
-    )
-    return " to ".join(dict.fromkeys(ends))
+    return f.show_gap(mean, claim.metric, signed=True) if is_gap else f.show(mean, claim.metric)
 
 
 def _votes(claim: ClaimResult, beside_reasons: bool) -> str:
